@@ -1,0 +1,132 @@
+"""A workload: `output[...] += weight[...] * input[...]` over a box of loop dimensions."""
+
+import math
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import attrs
+
+from . import values
+from .errors import CostModelError
+
+Kind = Literal["product", "convolution"]
+OPERANDS = ("input", "weight", "output")
+
+MAX_DIMS = 16
+MAX_MACS = 2**100
+MAX_WINDOW = 2**16
+
+_TERM = re.compile(r"\s*(?:([0-9]{1,18})\s*\*\s*)?([^\W\d][\w$.]*)\s*")
+
+
+class Term(NamedTuple):
+    coefficient: int
+    dim: str
+
+
+def _terms(source: str | Iterable[tuple[int, str]]) -> tuple[Term, ...]:
+    if isinstance(source, str):
+        matches = [_TERM.fullmatch(part) for part in source.split("+")]
+        if not all(matches):
+            raise CostModelError(f"an index must be a sum such as '2*P + R', not {source!r}")
+        source = [(int(match[1] or 1), match[2]) for match in matches if match]
+    terms = tuple(Term(values.count(factor, f"the coefficient of {dim}"), dim) for factor, dim in source)
+    if not terms:
+        raise CostModelError("an index needs at least one dimension")
+    return terms
+
+
+@attrs.frozen
+class Index:
+    """One subscript of an operand: `Index("2*P + R")` or `Index([(2, "P"), (1, "R")])`."""
+
+    terms: tuple[Term, ...] = attrs.field(converter=_terms)
+
+    @cached_property
+    def dims(self) -> tuple[str, ...]:
+        return tuple(term.dim for term in self.terms)
+
+    @property
+    def is_sum(self) -> bool:
+        return len(self.terms) > 1
+
+    def __str__(self) -> str:
+        return " + ".join(dim if factor == 1 else f"{factor}*{dim}" for factor, dim in self.terms)
+
+
+def _sizes(source: dict[str, int] | Iterable[tuple[str, int]]) -> tuple[tuple[str, int], ...]:
+    entries = values.pairs(source, "the workload's dimensions")
+    return tuple((dim, values.count(size, f"the size of {dim}")) for dim, size in entries)
+
+
+def _indices(source: Iterable[Any]) -> tuple[Index, ...]:
+    subscripts: tuple[Any, ...] = values.items(source, "an operand")
+    return tuple(index if isinstance(index, Index) else Index(index) for index in subscripts)
+
+
+@attrs.frozen
+class Workload:
+    """`Workload({"M": 8, "K": 8, "N": 8}, input=["K", "N"], weight=["M", "K"], output=["M", "N"])`."""
+
+    dims: tuple[tuple[str, int], ...] = attrs.field(converter=_sizes)
+    input: tuple[Index, ...] = attrs.field(converter=_indices)
+    weight: tuple[Index, ...] = attrs.field(converter=_indices)
+    output: tuple[Index, ...] = attrs.field(converter=_indices)
+
+    def __attrs_post_init__(self) -> None:
+        if sum(size > 1 for _, size in self.dims) > MAX_DIMS:
+            raise CostModelError(f"a workload may have at most {MAX_DIMS} dimensions longer than 1")
+        if self.macs > MAX_MACS:
+            raise CostModelError(f"a workload may have at most {MAX_MACS:.1e} MACs")
+        for operand, indices in self.operands.items():
+            values.refuse_repeats((dim for index in indices for dim in index.dims), f"the {operand}")
+            for index in indices:
+                self._check_index(operand, index)
+        for dim, size in self.dims:
+            if size > 1 and not any(dim in dims for dims in self.relevant.values()):
+                raise CostModelError(f"no operand uses the dimension {dim}")
+
+    def _check_index(self, operand: str, index: Index) -> None:
+        for dim in index.dims:
+            if dim not in self.sizes:
+                raise CostModelError(f"the {operand} uses {dim}, which is not a dimension", field=operand)
+        window = math.prod(sorted(self.sizes[dim] for dim in index.dims)[:-1])
+        if window > MAX_WINDOW:
+            message = f"the index {index} slides a window of {window} points, above the limit of {MAX_WINDOW}"
+            raise CostModelError(message, field=operand)
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        return dict(self.dims)
+
+    @cached_property
+    def operands(self) -> dict[str, tuple[Index, ...]]:
+        return {"input": self.input, "weight": self.weight, "output": self.output}
+
+    @cached_property
+    def relevant(self) -> dict[str, frozenset[str]]:
+        """The dimensions that appear in each operand."""
+        return {
+            operand: frozenset(dim for index in indices for dim in index.dims)
+            for operand, indices in self.operands.items()
+        }
+
+    @property
+    def macs(self) -> int:
+        return math.prod(self.sizes.values())
+
+    @property
+    def kind(self) -> Kind:
+        """A convolution has a summed index, or calls its channels C where a product has K."""
+        slides = any(index.is_sum for indices in self.operands.values() for index in indices)
+        return "convolution" if slides or ("C" in self.sizes and "K" not in self.sizes) else "product"
+
+    def to_dict(self) -> dict[str, Any]:
+        operands = {operand: [str(index) for index in indices] for operand, indices in self.operands.items()}
+        return {"dims": dict(self.dims), "operands": operands}
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> "Workload":
+        return cls(data["dims"], **data["operands"])
