@@ -4,11 +4,13 @@ from .architecture import Architecture, Compute, Fanout, Level, Memory, level_fr
 from .constraints import FactorConstraint, PerKind
 from .errors import CostModelError, InvalidMappingError, NoValidMappingError
 from .evaluation import Evaluation, LevelCost, MemoryCost, evaluate
+from .mapper import OBJECTIVES, Objective, SearchResult, search
 from .mapping import Loop, Mapping, Options
 from .traffic import Link
 from .workload import Index, Workload
 
 __all__ = [
+    "OBJECTIVES",
     "Architecture",
     "Compute",
     "CostModelError",
@@ -25,9 +27,12 @@ __all__ = [
     "Memory",
     "MemoryCost",
     "NoValidMappingError",
+    "Objective",
     "Options",
     "PerKind",
+    "SearchResult",
     "Workload",
     "evaluate",
     "level_from_dict",
+    "search",
 ]

@@ -1,7 +1,7 @@
 """An architecture's constraints, fitted to one workload. Validity and the mapper both read these."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -56,6 +56,14 @@ class Order:
             if first_free is None:
                 return False
         return True
+
+    def arrange(self, dims: Sequence[str]) -> list[str]:
+        """`dims` in one of the allowed orders, outermost first."""
+        placed: list[str] = []
+        for slot in self.slots:
+            takers = [dim for dim in dims if dim in slot.dims and dim not in placed]
+            placed += takers if slot.roomy else takers[:1]
+        return [dim for dim in dims if dim not in placed] + placed[::-1]
 
 
 @attrs.frozen

@@ -1,0 +1,116 @@
+"""One axis of the lattice that the tables cover: the extents that a dimension's temporal loops can reach."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+
+import attrs
+import numpy as np
+
+from ..rules import TripRange
+from .problem import Floats, Ints
+
+MAX_EXTENTS = 400
+_CHUNK = 2**17
+
+
+@lru_cache(maxsize=4096)
+def divisors(number: int) -> tuple[int, ...]:
+    trials = np.arange(1, math.isqrt(number) + 1)
+    small = trials[number % trials == 0].tolist()
+    return tuple(sorted({*small, *(number // divisor for divisor in small)}))
+
+
+@attrs.frozen(eq=False)
+class Jumps:
+    """The loops that can be added at each extent, as rows that a shorter list fills up with blocked ones."""
+
+    targets: Ints
+    blocked: Floats
+    """Infinity for a filler, and otherwise zero."""
+    reuse: Floats
+    """The share of the loop's trips that follow another, 1 - 1 / trips."""
+
+
+@attrs.frozen(eq=False)
+class Axis:
+    """Rising extents, from 1. A loop leads from one of them to a multiple."""
+
+    extents: tuple[int, ...]
+    _jumps: dict[TripRange, Jumps] = attrs.field(factory=dict, init=False)
+
+    @cached_property
+    def multiples(self) -> list[list[int]]:
+        """For each extent, the places of its proper multiples."""
+        extents = np.array(self.extents)
+        return [
+            (at + 1 + np.flatnonzero(extents[at + 1 :] % extent == 0)).tolist() for at, extent in enumerate(extents)
+        ]
+
+    @cached_property
+    def successors(self) -> list[list[int]]:
+        """For each extent, the multiples that cannot be reached in two loops."""
+        return [sorted(set(later).difference(*(self.multiples[at] for at in later))) for later in self.multiples]
+
+    def within(self, at: int, allowed: TripRange) -> list[int]:
+        return [to for to in self.multiples[at] if allowed.allows(self.extents[to] // self.extents[at])]
+
+    def best_after_growth(self, table: Floats, along: int) -> Floats:
+        """The least of `table` over each extent and its multiples."""
+        for targets in self._growth_steps:
+            table = np.minimum(table, table.take(targets, axis=along))
+        return table
+
+    def best_after_loop(self, table: Floats, along: int, allowed: TripRange, saving: Floats | None) -> Floats:
+        """The least of `table` after one loop of allowed trips, less `saving` times its share of reuse."""
+        jumps = self._jumps.get(allowed) or self._jumps.setdefault(allowed, self._list_jumps(allowed))
+        shape = (math.prod(table.shape[:along]), len(self.extents), -1)
+        rows = np.ascontiguousarray(table.reshape(shape).transpose(1, 0, 2)).reshape(len(self.extents), -1)
+        if saving is not None:
+            saving = saving.reshape(shape).transpose(1, 0, 2).reshape(rows.shape)
+        best = np.full(rows.shape, math.inf)
+        count = max(1, _CHUNK // table.size)
+        for start in range(0, len(jumps.targets), count):
+            part = slice(start, start + count)
+            after = rows.take(jumps.targets[part], axis=0)
+            after += jumps.blocked[part]
+            if saving is not None:
+                after -= saving * jumps.reuse[part]
+            np.minimum(best, after.min(axis=0), out=best)
+        return best.reshape(shape[1], shape[0], -1).transpose(1, 0, 2).reshape(table.shape)
+
+    @cached_property
+    def _growth_steps(self) -> list[Ints]:
+        """Multiplications that reach every multiple when each may be taken or left, in turn."""
+        if divisors(math.lcm(*self.extents))[: len(self.extents)] != self.extents:
+            return list(self._list_jumps(TripRange()).targets)
+        places = {extent: at for at, extent in enumerate(self.extents)}
+        primes = [self.extents[to] for to in self.successors[0]]
+        factors = [prime**2**power for prime in primes for power in range(6) if prime**2**power in places]
+        return [np.array([places.get(extent * factor, at) for extent, at in places.items()]) for factor in factors]
+
+    def _list_jumps(self, allowed: TripRange) -> Jumps:
+        reachable = [self.within(at, allowed) for at in range(len(self.extents))]
+        places = np.arange(len(self.extents))
+        targets = np.tile(places, (max(map(len, reachable)), 1))
+        for at, later in enumerate(reachable):
+            targets[: len(later), at] = later
+        extents = np.array(self.extents, dtype=float)
+        blocked = np.where(targets == places, math.inf, 0)
+        return Jumps(targets, blocked[..., None], (1 - extents / extents[targets])[..., None])
+
+
+axis_of: Callable[[tuple[int, ...]], Axis] = lru_cache(maxsize=4096)(Axis)
+
+
+def thin_out(extents: list[tuple[int, ...]], needed: list[set[int]], most_points: int) -> list[tuple[int, ...]]:
+    """Drops every other extent of the longest axis, except the `needed` ones, until the lattice is small enough."""
+    extents = list(extents)
+    while math.prod(map(len, extents)) > most_points or max(map(len, extents), default=0) > MAX_EXTENTS:
+        spare = [[extent for extent in own if extent not in keep] for own, keep in zip(extents, needed, strict=True)]
+        axis = max(range(len(spare)), key=lambda at: len(spare[at]))
+        if not spare[axis]:
+            break
+        dropped = set(spare[axis][::-2])
+        extents[axis] = tuple(extent for extent in extents[axis] if extent not in dropped)
+    return extents

@@ -1,0 +1,86 @@
+"""What closing a link costs at each point of the lattice."""
+
+from functools import cached_property, reduce
+
+import attrs
+import numpy as np
+
+from ..traffic import trace_link
+from .lattice import Lattice, Shift, multiply
+from .pins import Pins, shared_loops, skeleton
+from .prices import DRAIN, FILL, READ, UPDATE
+from .problem import Floats, Subscript
+
+
+def fixed_loads(lattice: Lattice, rates: Floats, pins: Pins) -> Floats:
+    """What no mover affects: the links to the MACs, less the partial sums that are never fetched."""
+    problem, nest = lattice.problem, skeleton(lattice, pins)
+    values = np.zeros(rates.shape[:2])
+    for number, path in enumerate(problem.paths):
+        if path.to_macs or problem.starts_at_zero(path):
+            link = trace_link(problem.workload, problem.architecture, nest, problem.options, path[:3])
+            if path.to_macs:
+                values[number, [READ, UPDATE]] = float(link.group_in), float(link.group)
+            else:
+                values[number, [READ, FILL]] = -float(link.group_first_visits), -float(link.first_visits)
+    return np.einsum("pa,pal->l", values, rates)
+
+
+@attrs.frozen(eq=False)
+class Charges:
+    """Arrays by load and point. They are exact for one pinning, and a lower bound on each of several."""
+
+    lattice: Lattice
+    rates: Floats
+    pinnings: list[Pins]
+    _closing: dict[int, Floats] = attrs.field(factory=dict, init=False)
+    _savings: dict[tuple[int, int, int], Floats | None] = attrs.field(factory=dict, init=False)
+
+    def closing(self, path: int) -> Floats:
+        """The cost of a link if its whole tile is fetched at every temporal step that is left."""
+        if path not in self._closing:
+            self._closing[path] = self._priced(path, None, None)
+        return self._closing[path]
+
+    def saving(self, path: int, axis: int, position: int) -> Floats | None:
+        """What `closing` would fall by if every trip of a mover at `position` found its halo in place."""
+        key = path, axis, self.lattice.unrolled(position, axis)
+        if key not in self._savings:
+            self._savings[key] = self._saving(*key)
+        return self._savings[key]
+
+    def _saving(self, number: int, axis: int, unrolled: int) -> Floats | None:
+        path = self.lattice.problem.paths[number]
+        (moved,) = (own for own in self.lattice.problem.subscripts[path.operand] if axis in own.axes)
+        if shared_loops(self.lattice, path, moved, self.pinnings[0]):
+            return None
+        two_tiles = self.lattice.spans(moved, path.child, [Shift(axis, unrolled, 2, scaled=True)])
+        overlap = np.maximum(2 * self.lattice.spans(moved, path.child) - two_tiles, 0)
+        return self._priced(number, moved, overlap) if overlap.any() else None
+
+    def _priced(self, number: int, replaced: Subscript | None, replacement: Floats | None) -> Floats:
+        """The link's cost, with `replacement` in place of the span of one index."""
+        lattice, path = self.lattice, self.lattice.problem.paths[number]
+        ones, groups = [], []
+        for subscript in lattice.problem.subscripts[path.operand]:
+            left = lattice.steps_left(subscript.axes)
+            one = (
+                replacement
+                if replacement is not None and subscript == replaced
+                else lattice.spans(subscript, path.child)
+            )
+            ones.append(one * left)
+            shared = {shared_loops(lattice, path, subscript, pins) for pins in self.pinnings} - {()}
+            spans = [lattice.spans(subscript, path.child, shifts) for shifts in shared]
+            groups.append(reduce(np.minimum, spans) * left if spans else ones[-1])
+        repeats = lattice.steps_left(sorted(set(range(len(lattice.steps))) - lattice.problem.relevant[path.operand]))
+        per_one, per_group = self._per_value[:, number]
+        if all(one is group for one, group in zip(ones, groups, strict=True)):
+            return multiply([per_one + per_group, repeats, *ones])
+        return multiply([per_one, repeats, *ones]) + multiply([per_group, repeats, *groups])
+
+    @cached_property
+    def _per_value(self) -> Floats:
+        """For `one` and for `group`, by path and load, shaped to broadcast over the lattice."""
+        both = np.stack([self.rates[:, FILL] + self.rates[:, DRAIN], self.rates[:, READ] + self.rates[:, UPDATE]])
+        return both.reshape(both.shape + (1,) * len(self.lattice.steps))

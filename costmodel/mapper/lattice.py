@@ -1,0 +1,143 @@
+"""The inner half of the map space: for one plan, the temporal extents that each memory can hold."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterable
+from functools import cached_property, lru_cache, reduce
+from itertools import accumulate, product
+from operator import mul
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from ..spans import box_span, exact_span
+from .axes import Axis, axis_of, divisors, thin_out
+from .problem import Floats, Problem, Subscript, fill_outermost_first
+
+
+class Shift(NamedTuple):
+    """A loop outside a tile. If `scaled`, its step is `step` times the tile's temporal extent."""
+
+    axis: int
+    step: int
+    trips: int
+    scaled: bool
+
+
+class Region(NamedTuple):
+    """The part of the lattice that one memory can reach: the start of each axis, and which points fit."""
+
+    axes: tuple[Axis, ...]
+    window: tuple[slice, ...]
+    fits: NDArray[np.bool_]
+
+
+@attrs.frozen(eq=False)
+class Lattice:
+    """A point gives each axis the product of its temporal trips so far. Arrays over it broadcast."""
+
+    problem: Problem
+    spatial: dict[int, list[int]]
+    """Trips, by the position of the mesh and the axis."""
+    steps: list[int]
+    most_points: int
+
+    @cached_property
+    def extents(self) -> list[tuple[int, ...]]:
+        needed = []
+        for axis, steps in enumerate(self.steps):
+            trips = fill_outermost_first(steps, [self.problem.trips[at][axis] for at in self.problem.memories])
+            needed.append({1, steps, *accumulate(reversed(trips), mul)})
+        return thin_out(self._all_extents, needed, self.most_points)
+
+    @property
+    def is_thinned(self) -> bool:
+        return self.extents != self._all_extents
+
+    @cached_property
+    def regions(self) -> dict[int, Region] | None:
+        """By position, outermost first. None if some memory holds no tile at all."""
+        regions, shape = {}, [len(extents) for extents in self.extents]
+        for at in self.problem.memories:
+            shape = [min(length, self._reachable(at, axis)) for axis, length in enumerate(shape)]
+            fits = self._fits(at, shape)
+            if not fits.size or not fits.flat[0]:
+                return None
+            origin = (0,) * len(shape)
+            shape = [np.count_nonzero(fits[*origin[:axis], :, *origin[axis + 1 :]]) for axis in range(len(shape))]
+            window = tuple(slice(length) for length in shape)
+            axes = tuple(axis_of(extents[part]) for extents, part in zip(self.extents, window, strict=True))
+            regions[at] = Region(axes, window, fits[window])
+        return regions
+
+    def unrolled(self, position: int, axis: int) -> int:
+        """The product of the spatial trips further in than `position`."""
+        return math.prod(trips[axis] for at, trips in self.spatial.items() if at > position)
+
+    def spans(self, subscript: Subscript, position: int, shifts: Iterable[Shift] = ()) -> Floats:
+        """The span of an index over the tile of the memory at `position` and some loops outside it."""
+        terms = tuple((self.extents[axis], self.unrolled(position, axis)) for axis in subscript.axes)
+        return _spans(subscript, terms, tuple(shifts), len(self.steps))
+
+    def steps_left(self, subscript_axes: Iterable[int]) -> Floats:
+        """The product of the temporal trips that these axes have yet to place."""
+        return multiply(self._steps_left[axis] for axis in subscript_axes)
+
+    def along(self, axis: int, values: Iterable[float]) -> Floats:
+        return np.array(values, dtype=float).reshape([-1 if at == axis else 1 for at in range(len(self.steps))])
+
+    @cached_property
+    def _steps_left(self) -> list[Floats]:
+        return [steps / self.along(axis, self.extents[axis]) for axis, steps in enumerate(self.steps)]
+
+    @cached_property
+    def _all_extents(self) -> list[tuple[int, ...]]:
+        return [
+            tuple(sorted({1, steps})) if axis in self.problem.outermost_axes else divisors(steps)
+            for axis, steps in enumerate(self.steps)
+        ]
+
+    def _reachable(self, position: int, axis: int) -> int:
+        """How many of the axis's extents the factor constraints allow up to `position`."""
+        within, outside = self.problem.temporal_limits[position][axis]
+        return bisect_right(self.extents[axis], min(within, self.steps[axis] // outside))
+
+    def _fits(self, position: int, shape: list[int]) -> NDArray[np.bool_]:
+        memory = self.problem.memories[position]
+        if memory.capacity_values is None:
+            return np.ones(shape, dtype=bool)
+        window = tuple(slice(length) for length in shape)
+        needed = np.zeros(shape)
+        for operand in memory.keeps:
+            needed += multiply(
+                self.spans(subscript, position)[window] for subscript in self.problem.subscripts[operand]
+            )
+        return needed <= memory.capacity_values // memory.buffering
+
+
+def multiply(factors: Iterable[Floats]) -> Floats:
+    return reduce(mul, factors, _ONE)
+
+
+_ONE = np.ones(())
+
+
+@lru_cache(maxsize=1 << 14)
+def _spans(
+    subscript: Subscript, terms: tuple[tuple[tuple[int, ...], int], ...], shifts: tuple[Shift, ...], rank: int
+) -> Floats:
+    """`terms` gives each axis of the index its temporal extents and its spatial trips within the tile."""
+    measure = box_span if subscript.boxed else exact_span
+    coefficients = dict(zip(subscript.axes, subscript.coefficients, strict=True))
+    unrolled = {axis: trips for axis, (_, trips) in zip(subscript.axes, terms, strict=True)}
+    spans = []
+    for point in product(*(extents for extents, _ in terms)):
+        extent = dict(zip(subscript.axes, point, strict=True))
+        parts = [(coefficients[axis], extent[axis] * unrolled[axis]) for axis in subscript.axes]
+        for axis, step, trips, scaled in shifts:
+            parts.append((coefficients[axis] * step * (extent[axis] if scaled else 1), trips))
+        spans.append(measure(tuple(parts)))
+    lengths = {axis: len(extents) for axis, (extents, _) in zip(subscript.axes, terms, strict=True)}
+    return np.array(spans, dtype=float).reshape([lengths.get(axis, 1) for axis in range(rank)])

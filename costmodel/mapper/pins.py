@@ -1,0 +1,81 @@
+"""Pins settle the steps of spatial loops, in the two cases where a cost depends on them.
+
+The first visits of a summed output index, and the overlap that a fanout shares, depend on how many temporal trips of
+the same dimension lie inside the fanout. A pin fixes that extent, and the search tries each pin in turn.
+"""
+
+import math
+from itertools import islice, product
+
+from ..nest import NestedLoop
+from .bounds import sharing_meshes
+from .lattice import Lattice, Region, Shift
+from .problem import Path, Problem, Subscript
+
+Pins = dict[tuple[int, int], int]
+"""The temporal extent on leaving a memory, by its position and the axis."""
+
+MAX_PINNINGS = 256
+
+
+def list_pinnings(lattice: Lattice, regions: dict[int, Region]) -> tuple[list[Pins], bool]:
+    """The ways to pin a plan, those with the largest inner tiles first, and whether that is all of them."""
+    sites = _sites(lattice)
+    per_axis: list[list[Pins]] = []
+    for axis in sorted({axis for _, axis in sites}):
+        chains: list[Pins] = [{}]
+        for at in sorted(at for at, pinned in sites if pinned == axis):
+            chains = [
+                chain | {(at, axis): extent}
+                for chain in chains[: MAX_PINNINGS + 1]
+                for extent in reversed(regions[at].axes[axis].extents)
+                if all(outer % extent == 0 for outer in chain.values())
+            ]
+        per_axis.append(chains)
+    combinations = islice(product(*per_axis), MAX_PINNINGS)
+    pinnings = [{site: extent for chain in chains for site, extent in chain.items()} for chains in combinations]
+    return pinnings, math.prod(map(len, per_axis)) <= MAX_PINNINGS
+
+
+def _sites(lattice: Lattice) -> set[tuple[int, int]]:
+    problem, sites = lattice.problem, set()
+    for path in problem.paths:
+        for mesh, shares in zip(problem.meshes, sharing_meshes(problem, path), strict=True):
+            inside = _memory_inside(problem, mesh)
+            if inside is not None and (problem.starts_at_zero(path) or (shares and inside != path.child)):
+                sites.update((inside, axis) for axis in problem.summed[path.operand] if lattice.spatial[mesh][axis] > 1)
+    return sites
+
+
+def _memory_inside(problem: Problem, mesh: int) -> int | None:
+    return min((at for at in problem.memories if at > mesh), default=None)
+
+
+def shared_loops(lattice: Lattice, path: Path, subscript: Subscript, pins: Pins) -> tuple[Shift, ...]:
+    """The spatial loops over an index whose overlapping tiles one read feeds."""
+    problem, shifts = lattice.problem, []
+    for mesh, shares in zip(problem.meshes, sharing_meshes(problem, path), strict=True):
+        for axis in subscript.axes if shares else ():
+            if lattice.spatial[mesh][axis] > 1:
+                inside = _memory_inside(problem, mesh)
+                pin = None if inside in (None, path.child) else pins.get((inside, axis))
+                step = lattice.unrolled(mesh, axis) * (pin or 1)
+                shifts.append(Shift(axis, step, lattice.spatial[mesh][axis], scaled=pin is None))
+    return tuple(shifts)
+
+
+def skeleton(lattice: Lattice, pins: Pins) -> list[NestedLoop]:
+    """A nest with the plan's spatial loops and these pins. All such nests agree on what no mover affects."""
+    problem, nest = lattice.problem, []
+    for axis, dim in enumerate(problem.dims):
+        step = extent = 1
+        for at in reversed(range(len(problem.trips))):
+            if at in lattice.spatial:
+                trips = lattice.spatial[at][axis]
+            else:
+                trips = (pins.get((at, axis), extent) if at else lattice.steps[axis]) // extent
+                extent *= trips
+            if trips > 1:
+                nest.append(NestedLoop("", at, dim, trips, step, at in lattice.spatial))
+                step *= trips
+    return sorted(nest, key=lambda loop: loop.position)

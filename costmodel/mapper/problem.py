@@ -1,0 +1,189 @@
+"""One search's inputs, with a partial mapping folded into the architecture's rules."""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from ..architecture import Architecture, Level, Memory
+from ..mapping import Mapping, Options
+from ..rules import LevelRules, Order, Slot, TripRange, fit_rules, listed_dims
+from ..validity import check_level, check_names
+from ..workload import Index, Workload
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+
+
+class Subscript(NamedTuple):
+    """An index over the mapper's axes."""
+
+    axes: tuple[int, ...]
+    coefficients: tuple[int, ...]
+    boxed: bool
+    """Whether its gaps count, under the option `bounding_box`."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it takes one value for each point, wherever those lie."""
+        return len(self.axes) == 1 and not self.boxed
+
+
+class Path(NamedTuple):
+    """A link of the model, between two positions among the levels."""
+
+    operand: str
+    parent: int
+    child: int
+    to_macs: bool
+
+    @property
+    def boundary(self) -> int:
+        """The first position whose loops belong to the tile. A MAC has no tile."""
+        return self.child + self.to_macs
+
+
+@attrs.frozen(eq=False)
+class Problem:
+    """A dimension that can loop is called an axis, and is known by its place in `dims`."""
+
+    workload: Workload
+    architecture: Architecture
+    options: Options
+    rules: list[LevelRules]
+    fixed: Mapping
+    padding: bool
+
+    @cached_property
+    def dims(self) -> tuple[str, ...]:
+        sizes = self.workload.sizes
+        return tuple(dim for dim in sizes if sizes[dim] > 1 or any(rules.trips[dim].least > 1 for rules in self.rules))
+
+    @cached_property
+    def sizes(self) -> tuple[int, ...]:
+        return tuple(self.workload.sizes[dim] for dim in self.dims)
+
+    @cached_property
+    def memories(self) -> dict[int, Memory]:
+        return self.architecture.memories
+
+    @cached_property
+    def meshes(self) -> tuple[int, ...]:
+        return tuple(self.architecture.meshes)
+
+    @cached_property
+    def trips(self) -> list[list[TripRange]]:
+        """The allowed trips, by position and axis."""
+        return [[rules.trips[dim] for dim in self.dims] for rules in self.rules]
+
+    @cached_property
+    def paths(self) -> tuple[Path, ...]:
+        links = self.architecture.links()
+        return tuple(Path(operand, parent, child, child not in self.memories) for operand, parent, child in links)
+
+    @cached_property
+    def subscripts(self) -> dict[str, tuple[Subscript, ...]]:
+        return {
+            operand: tuple(subscript for subscript in map(self._subscript, indices) if subscript.axes)
+            for operand, indices in self.workload.operands.items()
+        }
+
+    @cached_property
+    def relevant(self) -> dict[str, frozenset[int]]:
+        return {
+            operand: frozenset(axis for subscript in subscripts for axis in subscript.axes)
+            for operand, subscripts in self.subscripts.items()
+        }
+
+    @cached_property
+    def summed(self) -> dict[str, frozenset[int]]:
+        """The axes in each operand's summed indices, whose spans depend on the loops' steps."""
+        return {
+            operand: frozenset(axis for subscript in subscripts if not subscript.is_plain for axis in subscript.axes)
+            for operand, subscripts in self.subscripts.items()
+        }
+
+    @cached_property
+    def outermost_axes(self) -> frozenset[int]:
+        """Axes such as a batch of products: no operand is reused along them, so they lose nothing by going last."""
+        order = self.rules[0].order
+        return frozenset(
+            axis
+            for axis, dim in enumerate(self.dims)
+            if all(axis in self.relevant[operand] - self.summed[operand] for operand in self.relevant)
+            and all(self.trips[at][axis].least == 1 for at in self.memories)
+            and self.trips[0][axis] == TripRange()
+            and order.place(dim, len(order.slots)) is not None
+        )
+
+    @cached_property
+    def temporal_limits(self) -> dict[int, list[tuple[float, int]]]:
+        """By memory and axis: the most temporal trips from there inward, and the fewest further out."""
+        return {
+            position: [
+                (
+                    math.prod(self.trips[at][axis].most for at in self.memories if at >= position),
+                    math.prod(self.trips[at][axis].least for at in self.memories if at < position),
+                )
+                for axis in range(len(self.dims))
+            ]
+            for position in self.memories
+        }
+
+    def starts_at_zero(self, path: Path) -> bool:
+        return path.operand == "output" and not self.options.read_initial_output
+
+    def mapping(self, loops: dict[int, dict[str, int]]) -> Mapping:
+        """The mapping with these trips, by position, outermost first. A fixed level stays as it was written."""
+        levels = {}
+        for at, level in enumerate(self.architecture.levels):
+            found = [(dim, trips) for dim, trips in loops.get(at, {}).items() if trips > 1]
+            if found:
+                levels[level.name] = self.fixed.loops(level.name) or found
+        return Mapping(levels)
+
+    def _subscript(self, index: Index) -> Subscript:
+        terms = sorted((self.dims.index(dim), factor) for factor, dim in index.terms if dim in self.dims)
+        boxed = index.is_sum and self.options.bounding_box
+        return Subscript(tuple(axis for axis, _ in terms), tuple(factor for _, factor in terms), boxed)
+
+
+def pose(workload: Workload, architecture: Architecture, options: Options, fixed: Mapping, padding: bool) -> Problem:
+    check_names(workload, architecture, fixed)
+    rules = fit_rules(workload, architecture)
+    narrowed = [_narrow(workload, level, own, fixed) for level, own in zip(architecture.levels, rules, strict=True)]
+    return Problem(workload, architecture, attrs.evolve(options, allow_padding=True), narrowed, fixed, padding)
+
+
+def _narrow(workload: Workload, level: Level, rules: LevelRules, fixed: Mapping) -> LevelRules:
+    """Adds to a level's rules what a partial mapping fixes there, or what its mesh rules out."""
+    if level.name in dict(fixed.levels):
+        loops = fixed.loops(level.name)
+        check_level(workload, level, rules, loops)
+        trips = dict.fromkeys(workload.sizes, 1) | dict(loops)
+        order = Order(tuple(Slot(frozenset([dim]), roomy=True) for dim, _ in reversed(loops)))
+        return LevelRules({dim: TripRange(count, count) for dim, count in trips.items()}, order)
+    if isinstance(level, Memory):
+        return rules
+    unrolled = listed_dims(level, workload.kind)
+    limits = {
+        dim: TripRange(least, min(most, level.mesh if dim in unrolled else 1))
+        for dim, (least, most) in rules.trips.items()
+    }
+    return LevelRules(limits, rules.order)
+
+
+def ceil_div(dividend: int, divisor: int) -> int:
+    return -(-dividend // divisor)
+
+
+def fill_outermost_first(size: int, ranges: list[TripRange]) -> list[int]:
+    """Trips for one dimension that keep the inner tiles small. They fall short of `size` if the ranges do."""
+    trips = [allowed.least for allowed in ranges]
+    for at, allowed in enumerate(ranges):
+        needed = ceil_div(size, math.prod(trips) // trips[at])
+        trips[at] = max(allowed.least, int(min(needed, allowed.most)))
+    return trips

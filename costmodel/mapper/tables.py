@@ -1,0 +1,114 @@
+"""The least load still to come from each mode and point, computed from the outermost memory inward."""
+
+import math
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from ..rules import TripRange
+from .charges import Charges
+from .lattice import Region
+from .modes import Mode, Move
+from .problem import Floats
+
+_CALL = 2500
+"""The overhead of an array operation, in elements."""
+
+
+@attrs.define(eq=False)
+class Tables:
+    """Each load is minimised on its own, so together they bound any one mapping from below."""
+
+    charges: Charges
+    regions: dict[int, Region]
+    modes: list[Mode]
+    to_go: dict[Mode, Floats] = attrs.field(factory=dict, init=False)
+    work: float = attrs.field(default=0, init=False)
+    _closing: dict[tuple[int, frozenset[int]], Floats] = attrs.field(factory=dict, init=False)
+    _savings: dict[tuple[int, int, frozenset[int]], Floats | None] = attrs.field(factory=dict, init=False)
+    _after: dict[tuple[Mode, int, frozenset[int]], Floats] = attrs.field(factory=dict, init=False)
+    _exits: dict[int, NDArray[np.bool_]] = attrs.field(factory=dict, init=False)
+
+    def __attrs_post_init__(self) -> None:
+        for mode in self.modes:
+            self.to_go[mode] = self._table(mode)
+        self._after.clear()
+
+    @property
+    def least(self) -> Floats:
+        """By load, over the whole nest."""
+        start = self.to_go[self.modes[-1]]
+        return start.reshape(len(start), -1)[:, 0]
+
+    def closing(self, position: int, paths: frozenset[int]) -> Floats:
+        if (position, paths) not in self._closing:
+            self._closing[position, paths] = self._total(position, [self.charges.closing(path) for path in paths])
+        return self._closing[position, paths]
+
+    def saving(self, position: int, move: Move) -> Floats | None:
+        key = position, move.axis, move.halo
+        if key not in self._savings:
+            savings = [self.charges.saving(path, move.axis, position) for path in move.halo]
+            savings = [saving for saving in savings if saving is not None]
+            self._savings[key] = self._total(position, savings) if savings else None
+        return self._savings[key]
+
+    def exits(self, position: int) -> NDArray[np.bool_]:
+        """The points at which a level can end: its tile fits, keeps any pins, and is whole if it is the outermost."""
+        if position not in self._exits:
+            lattice, region, pinnings = self.charges.lattice, self.regions[position], self.charges.pinnings
+            pins = pinnings[0] if len(pinnings) == 1 else {}
+            wanted = (
+                enumerate(lattice.steps) if position == 0 else [(a, e) for (at, a), e in pins.items() if at == position]
+            )
+            exits = region.fits
+            for axis, extent in wanted:
+                exits = exits & (lattice.along(axis, region.axes[axis].extents) == extent)
+            self._exits[position] = exits
+        return self._exits[position]
+
+    def _total(self, position: int, parts: list[Floats]) -> Floats:
+        region = self.regions[position]
+        total = np.zeros((self.charges.rates.shape[-1], *region.fits.shape))
+        for part in parts:
+            total += part[:, *region.window]
+        self.work += (2 + len(parts)) * (total.size + _CALL)
+        return total
+
+    def _table(self, mode: Mode) -> Floats:
+        position = mode.state.position
+        region = self.regions[position]
+        after_leaving = (
+            self.to_go[mode.outward][:, *region.window] if mode.outward else self.closing(0, mode.state.open)
+        )
+        if mode.can_leave:
+            table = np.where(self.exits(position), after_leaving, math.inf)
+        else:
+            table = np.full((self.charges.rates.shape[-1], *region.fits.shape), math.inf)
+        # Many axes close the same links and lead to the same mode.
+        choices = {
+            (move.closed, id(after)): after
+            for move in mode.moves
+            if move.target is not mode
+            for after in [self._after_move(position, move)]
+        }
+        for (closed, _), after in choices.items():
+            np.minimum(table, after + self.closing(position, closed) if closed else after, out=table)
+        growing = [move.axis for move in mode.moves if move.target is mode]
+        for axis in growing:
+            table = region.axes[axis].best_after_growth(table, axis + 1)
+        self.work += (3 + 2 * len(choices) + 6 * len(growing)) * (table.size + _CALL)
+        return table
+
+    def _after_move(self, position: int, move: Move) -> Floats:
+        saving = self.saving(position, move) if move.halo else None
+        if move.repeatable and saving is None:
+            return self.to_go[move.target]
+        key = move.target, move.axis, move.halo
+        if key not in self._after:
+            axis, table = self.regions[position].axes[move.axis], self.to_go[move.target]
+            allowed: TripRange = self.charges.lattice.problem.trips[position][move.axis]
+            self._after[key] = axis.best_after_loop(table, move.axis + 1, allowed, saving)
+            self.work += 3 * len(axis.extents) * table.size + 12 * _CALL
+        return self._after[key]
