@@ -58,7 +58,7 @@ class _Level:
     area_um2: float | None = _field(values.figure, None)
 
     def to_dict(self) -> dict[str, Any]:
-        plain = {"kind": self.kind}
+        plain: dict[str, Any] = {"kind": self.kind}
         for key, value in attrs.asdict(self, recurse=False).items():
             if key == "factor_constraints":
                 value = value.to_plain(lambda limits: {limit.dim: limit.to_dict() for limit in limits})

@@ -12,7 +12,7 @@ from . import values
 from .errors import CostModelError
 
 Kind = Literal["product", "convolution"]
-OPERANDS = ("input", "weight", "output")
+OPERANDS: tuple[str, ...] = ("input", "weight", "output")
 
 MAX_DIMS = 16
 MAX_MACS = 2**100

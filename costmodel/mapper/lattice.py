@@ -66,7 +66,8 @@ class Lattice:
             if not fits.size or not fits.flat[0]:
                 return None
             origin = (0,) * len(shape)
-            shape = [np.count_nonzero(fits[*origin[:axis], :, *origin[axis + 1 :]]) for axis in range(len(shape))]
+            edges = [fits[*origin[:axis], :, *origin[axis + 1 :]] for axis in range(len(shape))]
+            shape = [int(np.count_nonzero(edge)) for edge in edges]
             window = tuple(slice(length) for length in shape)
             axes = tuple(axis_of(extents[part]) for extents, part in zip(self.extents, window, strict=True))
             regions[at] = Region(axes, window, fits[window])

@@ -1,0 +1,74 @@
+"""The mapper's two claims, optimal or bounded, judged by scoring every mapping of small random problems."""
+
+import math
+import random
+
+import pytest
+
+from stair.costmodel import Mapping, NoValidMappingError, evaluate, search
+
+from .exhaustive import FIGURES, anything, in_map_space, unpadded, valid_evaluations
+from .problems import random_architecture, random_options, random_workload
+
+
+def random_problem(seed):
+    rng = random.Random(seed)
+    workload = random_workload(rng, most_macs=100)
+    return workload, random_architecture(rng, workload.sizes), random_options(rng)
+
+
+def least(evaluations, objective):
+    return min(getattr(evaluation.totals, FIGURES[objective]) for evaluation in evaluations)
+
+
+def assert_proven(result, problem, best):
+    workload, architecture, _ = problem
+    assert result.optimal
+    assert result.score == result.lower_bound == pytest.approx(best, rel=1e-9)
+    assert evaluate(workload, architecture, result.mapping, result.options) == result.evaluation
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_every_objective_is_optimal_or_bounded(seed):
+    problem = random_problem(seed)
+    space = list(valid_evaluations(*problem, in_map_space)) or list(valid_evaluations(*problem, anything))
+    if not space:
+        with pytest.raises(NoValidMappingError):
+            search(*problem)
+        return
+    for objective in FIGURES:
+        best = least(space, objective)
+        assert_proven(search(*problem, objective=objective), problem, best)
+        hasty = search(*problem, objective=objective, effort=0)
+        assert hasty.lower_bound <= best * (1 + 1e-9)
+        assert not hasty.optimal or hasty.score == pytest.approx(best, rel=1e-9)
+
+    cycles = least(space, "latency")
+    quickest = [found for found in space if math.isclose(found.totals.cycles, cycles, rel_tol=1e-10)]
+    energy = search(*problem, objective="latency").evaluation.totals.energy_pj
+    assert energy == pytest.approx(least(quickest, "energy"), rel=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(1000, 1040))
+def test_without_padding(seed):
+    problem = random_problem(seed)
+    space = list(valid_evaluations(*problem, unpadded))
+    if space:
+        assert_proven(search(*problem, padding=False), problem, least(space, "edp"))
+    else:
+        with pytest.raises(NoValidMappingError):
+            search(*problem, padding=False)
+
+
+@pytest.mark.parametrize("seed", range(2000, 2060))
+def test_around_a_partial_mapping(seed):
+    rng = random.Random(seed)
+    while not (starts := list(valid_evaluations(*(problem := random_problem(rng.random())), unpadded))):
+        pass
+    start = rng.choice(starts).mapping
+    fixed = Mapping(rng.sample(start.levels, rng.randint(1, 2)))
+
+    result = search(*problem, fixed=fixed)
+
+    assert_proven(result, problem, least(valid_evaluations(*problem, in_map_space, fixed), "edp"))
+    assert all(result.mapping.loops(level) == loops for level, loops in fixed.levels)
