@@ -1,0 +1,43 @@
+"""Inserting ops at one place."""
+
+from __future__ import annotations
+
+from typing import TypeVar
+
+from .blocks import Block
+from .locations import UNKNOWN_LOCATION, Location
+from .operation import Operation
+from .values import OpResult
+
+Op = TypeVar("Op", bound=Operation)
+
+
+class Builder:
+    """Inserts at the end of a block, or before one of its ops. Ops without a location get the builder's."""
+
+    def __init__(self, block: Block, before: Operation | None = None, location: Location = UNKNOWN_LOCATION) -> None:
+        self.block = block
+        self.anchor = before
+        self.location = location
+
+    @staticmethod
+    def before(op: Operation) -> Builder:
+        """A builder for what replaces or feeds an op, with that op's location."""
+        if op.parent is None:
+            raise op.error("is in no block")
+        return Builder(op.parent, op, op.location)
+
+    def insert(self, op: Op) -> Op:
+        if op.location is UNKNOWN_LOCATION:
+            op.location = self.location
+            if op.regions and self.location is not UNKNOWN_LOCATION:
+                for inner in op.walk():
+                    if inner.location is UNKNOWN_LOCATION:
+                        inner.location = self.location
+        return self.block.insert(op, self.anchor)
+
+    def __call__(self, op: Operation) -> OpResult:
+        """Insert an op and give its only result."""
+        if len(op.results) != 1:
+            raise op.error(f"has {len(op.results)} results, so use Builder.insert")
+        return self.insert(op).results[0]

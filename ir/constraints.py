@@ -1,0 +1,25 @@
+"""Conditions on the type of an operand or a result."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from .terms import Type
+
+
+class Constraint(NamedTuple):
+    """`description` completes "must be ...", as in "a float"."""
+
+    description: str
+    accepts: Callable[[Type], bool]
+
+
+def as_constraint(given: Constraint | Type | type[Type]) -> Constraint:
+    """A type stands for itself, and a class of types for its instances."""
+    if isinstance(given, Constraint):
+        return given
+    if isinstance(given, Type):
+        return Constraint("", lambda type: type is given or type == given)
+    noun = given.mnemonic or given.__name__.removesuffix("Type").lower()
+    return Constraint(f"{'an' if noun[:1] in 'aeiou' else 'a'} {noun} type", lambda type: isinstance(type, given))

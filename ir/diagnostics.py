@@ -1,0 +1,84 @@
+"""Located messages, and the one exception that bad input raises."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+from functools import cached_property
+
+from attrs import frozen
+
+_EXCERPT_WIDTH = 120
+
+
+class Source:
+    """A named text, which turns offsets into lines and columns."""
+
+    def __init__(self, text: str, filename: str = "<input>") -> None:
+        self.text = text
+        self.filename = filename
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(newline.end() for newline in re.finditer("\n", self.text))]
+
+    def position(self, offset: int) -> tuple[int, int]:
+        """The line and column of an offset, both from 1."""
+        line = bisect_right(self._line_starts, offset)
+        return line, offset - self._line_starts[line - 1] + 1
+
+    def diagnostic(self, offset: int, message: str, *notes: Diagnostic) -> Diagnostic:
+        line, column = self.position(offset)
+        start = max(offset - column + 1, offset - _EXCERPT_WIDTH // 2 if column > _EXCERPT_WIDTH else 0)
+        shown = self.text[start : offset + _EXCERPT_WIDTH].partition("\n")[0]
+        shown = "".join(char if char.isprintable() or char == "\t" else "\ufffd" for char in shown)
+        caret = re.sub(r"[^\t]", " ", shown[: offset - start]) + "^"
+        return Diagnostic(message, self.filename, line, column, f"{shown}\n{caret}", notes)
+
+    def error(self, offset: int, message: str, *notes: Diagnostic) -> DiagnosticError:
+        return DiagnosticError([self.diagnostic(offset, message, *notes)])
+
+
+@frozen
+class Diagnostic:
+    """One message. IR that was built without a location is reported at line 1 of `<unknown>`."""
+
+    message: str
+    filename: str = "<unknown>"
+    line: int = 1
+    column: int = 1
+    excerpt: str = ""
+    notes: tuple[Diagnostic, ...] = ()
+
+    def render(self, severity: str = "error") -> str:
+        place = "" if self.filename == "<unknown>" else f"{self.filename}:{self.line}:{self.column}: "
+        lines = [f"{place}{severity}: {self.message}", self.excerpt, *(note.render("note") for note in self.notes)]
+        return "\n".join(filter(None, lines))
+
+    def __str__(self) -> str:
+        return self.render()
+
+
+class DiagnosticError(Exception):
+    """Bad input. `diagnostics` holds everything that was found wrong with it."""
+
+    def __init__(self, diagnostics: Iterable[Diagnostic] | str) -> None:
+        self.diagnostics = [Diagnostic(diagnostics)] if isinstance(diagnostics, str) else list(diagnostics)
+        super().__init__(self.diagnostics)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.diagnostics))
+
+
+def did_you_mean(word: str, candidates: Iterable[str]) -> str:
+    """A suffix for a message that offers the nearest candidate, or nothing if none is near."""
+    from difflib import get_close_matches
+
+    by_folded = {candidate.casefold(): candidate for candidate in candidates if candidate != word}
+    nearest = get_close_matches(word[:100].casefold(), by_folded, n=1, cutoff=0.65)
+    return f"; did you mean '{by_folded[nearest[0]]}'?" if nearest else ""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,179 @@
+"""Checks each op against its definition, and all of them for structure, dominance, isolation and symbols."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from .blocks import Block, Region
+from .diagnostics import Diagnostic, DiagnosticError
+from .dominance import dominator_tree
+from .nesting import Steps, run_nested
+from .operation import Operation
+from .symbols import Symbols, symbols_in
+from .syntax import symbol_text
+from .traits import GraphRegions, Isolated, NoTerminator, SymbolTable, Terminator
+from .values import BlockArgument, OpResult, Value
+
+MAX_ERRORS = 20
+
+
+def verify(op: Operation) -> None:
+    """Raise a DiagnosticError that lists what is wrong with this op and those within it."""
+    verifier = _Verifier(op)
+    verifier.run()
+    if verifier.errors:
+        raise DiagnosticError(sorted(verifier.errors, key=lambda error: (error.line, error.column))[:MAX_ERRORS])
+
+
+class LocalChecker:
+    """Checks single ops, remembering which combinations of types and properties were found to fit their fields."""
+
+    def __init__(self) -> None:
+        self._fitting: set[tuple[Any, ...]] = set()
+
+    def check(self, op: Operation) -> None:
+        """The IR must not change between calls, since types and attributes are remembered by identity."""
+        if op.definition is None:
+            return
+        key = [op.name, len(op.results), len(op.regions), len(op.successors)]
+        for value in op.operands + op.results:
+            key.append(id(value.type))
+        for name, attribute in op.properties.items():
+            key += (name, id(attribute))
+        if (signature := tuple(key)) not in self._fitting:
+            op.definition.check(op)
+            self._fitting.add(signature)
+        for trait in op.traits:
+            trait.verify(op)
+        op.verify()
+
+
+def _defined_in(block: Block) -> Iterator[Value]:
+    yield from block.arguments
+    for op in block.ops:
+        yield from op.results
+
+
+class _Verifier:
+    def __init__(self, root: Operation) -> None:
+        self.root = root
+        self.errors: list[Diagnostic] = []
+        self.check_locally = LocalChecker().check
+        self.referrers: list[Operation] = []
+
+    def run(self) -> None:
+        root = self.root
+        # What surrounds a nested op is not under test, so all of it counts as defined.
+        regions = [region for op in root.ancestors() for region in op.regions]
+        outside = {value for region in regions for block in region.blocks for value in _defined_in(block)}
+        outside.update(root.operands)
+        run_nested(self._ops([root], outside))
+        if not self.errors:
+            symbols = Symbols()
+            for op in self.referrers:
+                self._attempt(op, lambda op: op.verify_references(symbols))
+
+    def _fail(self, op: Operation, message: str, *notes: Diagnostic) -> None:
+        self.errors += op.error(message, *notes).diagnostics
+
+    def _attempt(self, op: Operation, check: Callable[[Operation], None]) -> None:
+        try:
+            check(op)
+        except DiagnosticError as error:
+            self.errors += error.diagnostics
+        except ValueError as error:
+            self._fail(op, f"is not valid: {error}")
+
+    def _ops(self, ops: list[Operation], visible: set[Value]) -> Steps:
+        for op in ops:
+            if len(self.errors) >= MAX_ERRORS:
+                return
+            before = len(self.errors)
+            if not visible.issuperset(op.operands):
+                self._report_invisible(op, next(value for value in op.operands if value not in visible))
+            if op.successors or (op.next is not None and Terminator in op.traits):
+                self._check_branch(op)
+            if op.regions:
+                for region in op.regions:
+                    if region.blocks:
+                        yield self._region(op, region, set() if Isolated in op.traits else visible)
+                if SymbolTable in op.traits:
+                    self._check_symbols(op)
+            for result in op.results:
+                visible.add(result)
+                if result.type is None:
+                    self._fail(op, "has a result without a type")
+            # An op's own checks may rely on the ops inside it being valid.
+            if op.definition is not None and len(self.errors) == before:
+                self._attempt(op, self.check_locally)
+                if type(op).verify_references is not Operation.verify_references:
+                    self.referrers.append(op)
+
+    def _region(self, op: Operation, region: Region, visible: set[Value]) -> Steps:
+        blocks = region.blocks
+        is_graph = len(blocks) == 1 and (op.definition is None or GraphRegions in op.traits)
+        if len(blocks) > 1 or not (op.definition is None or NoTerminator in op.traits):
+            for block in blocks:
+                self._check_terminator(op, block)
+        tree = {} if is_graph else {blocks[0]: []} if len(blocks) == 1 else dominator_tree(region)
+        if tree:
+            yield self._dominated(blocks[0], tree, visible)
+        # Order does not matter in a graph, nor in code that never runs.
+        if unordered := [block for block in blocks if block not in tree]:
+            values = [value for block in blocks for value in _defined_in(block)]
+            visible.update(values)
+            for block in unordered:
+                yield self._ops(block.ops, visible)
+            visible.difference_update(values)
+
+    def _dominated(self, block: Block, tree: dict[Block, list[Block]], visible: set[Value]) -> Steps:
+        visible.update(block.arguments)
+        yield self._ops(block.ops, visible)
+        for child in tree[block]:
+            yield self._dominated(child, tree, visible)
+        visible.difference_update(_defined_in(block))
+
+    def _check_terminator(self, op: Operation, block: Block) -> None:
+        last = block.last_op
+        if last is None:
+            self._fail(op, "has an empty block, and each of its blocks must end with a terminator")
+        # A terminator that stands too early has an error of its own.
+        elif last.definition is not None and not any(Terminator in other.traits for other in reversed(block.ops)):
+            self._fail(last, f"ends a block of '{op.name}', which must end with a terminator")
+
+    def _check_branch(self, op: Operation) -> None:
+        if op.next is not None:
+            self._fail(op, "must be the last op of its block", op.next.location.diagnostic("this follows it"))
+        region = op.parent and op.parent.parent
+        for target in op.successors:
+            if region is None or target.parent is not region:
+                self._fail(op, "branches to a block of another region")
+            elif target is region.blocks[0]:
+                note = op.location.diagnostic("the branch is here")
+                self._fail(region.parent or op, "has a branch to its entry block, which nothing may branch to", note)
+
+    def _check_symbols(self, op: Operation) -> None:
+        seen: dict[str, Operation] = {}
+        for name, child in symbols_in(op):
+            if (first := seen.setdefault(name, child)) is not child:
+                self._fail(child, f"defines {symbol_text(name)} again", first.location.diagnostic("first defined here"))
+
+    def _report_invisible(self, op: Operation, value: Value | None) -> None:
+        if not isinstance(value, OpResult | BlockArgument) or value.block is None:
+            return self._fail(op, "has an operand that is missing, or whose op is in no block")
+        name = f"%{value.name}" if value.name else "a value"
+        reason = "outside the region that defines it"
+        barrier = None
+        for user in (op, *op.ancestors()):
+            if user is not op and Isolated in user.traits:
+                barrier = barrier or user
+            if user.parent is not None and user.parent.parent is value.block.parent:
+                if barrier is not None:
+                    reason = f"from outside '{barrier.name}', which is isolated from what surrounds it"
+                elif user.parent is value.block:
+                    reason = "before its definition"
+                else:
+                    reason = "on a path that does not pass its definition"
+                break
+        return self._fail(op, f"uses {name} {reason}", value.location.diagnostic("defined here"))
