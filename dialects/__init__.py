@@ -1,0 +1,1 @@
+"""What ops mean. Each dialect is a module of its own, imported on first use."""

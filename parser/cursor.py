@@ -1,0 +1,123 @@
+"""Feeds Lark's LALR parser with tokens, choosing each by what the parser's state accepts.
+
+A grammar reads the longest prefix that it can, and may be a terminal of another. So every grammar stays small and is
+built only when a file needs it, and a type or attribute that was read once is afterwards a single token.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from lark.exceptions import UnexpectedToken
+from lark.parsers.lalr_parser_state import ParserState
+
+from ..ir import Attribute, DiagnosticError, Grammar, Type
+from ..ir.diagnostics import Source
+from .errors import misread, unexpected
+from .lexemes import next_lexeme, starts_next_statement
+from .scopes import Scopes
+from .tables import END, Table
+from .terminals import compiled
+
+MAX_NESTING = 100
+_OPENS_REGION = frozenset(("REGION", "BODY"))
+
+
+class Suspended(NamedTuple):
+    """A parse that has just taken the `{` of a region. `Cursor.run` resumes it once the region is read."""
+
+    table: Table
+    parser: ParserState[int]
+    takes_arguments: bool
+
+
+class _Token:
+    __slots__ = ("type", "value")
+    type: str
+    value: Any
+
+
+class Cursor:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.text = source.text
+        self.position = 0
+        self.depth = 0
+        self.deepest = 0
+        self.scopes = Scopes(source)
+        self.aliases: dict[str, Any] = {}
+        # By their text. These belong to one parse, since each file has its own aliases.
+        self.seen_types: dict[str, Type] = {}
+        self.seen_attributes: dict[str, Attribute] = {}
+        # Spans that are kept to the letter, where `//` starts no comment.
+        self.verbatim: list[range] = []
+        self._token: Any = _Token()
+
+    def read(self, grammar: Grammar, start: int, optional: bool = False) -> Any:
+        """The value of a grammar at `start`. If it is optional and its first token is not there, None."""
+        self.depth += 1
+        try:
+            if self.depth > self.deepest:
+                if self.depth > MAX_NESTING:
+                    raise self.source.error(start, f"types and attributes nest at most {MAX_NESTING} deep")
+                self.deepest = self.depth
+            table = grammar.compiled or compiled(grammar)
+            self.position = start
+            return self.run(table, None, start, optional)
+        finally:
+            self.depth -= 1
+
+    def run(self, table: Table, parser: ParserState[int] | None, origin: int, optional: bool = False) -> Any:
+        """Start or resume a parse at the cursor. Errors in building point at `origin`."""
+        if parser is None:
+            parser = ParserState(table.conf, self._token)
+        text, token, states, stack, feed = self.text, self._token, table.states, parser.state_stack, parser.feed_token
+        blamed = origin
+        try:
+            while not (state := states[stack[-1]]).is_final:
+                before = self.position
+                found: Any = next_lexeme(text, before)
+                lexeme = value = found[1]
+                name = None
+                for pattern, match in state.patterns:
+                    if matched := match(text, found.start(1)):
+                        name, value, self.position = pattern, matched[0], matched.end()
+                        break
+                if name is None and (name := state.literals.get(lexeme)) is not None:
+                    self.position = found.end()
+                elif name is None:
+                    scanners = state.scanners.get(lexeme[:1])
+                    if scanners is None:
+                        scanners = state.scanners_for(lexeme[:1])
+                    blamed = start = found.start(1)
+                    if scanners and not (state.can_end and self.depth == 0 and starts_next_statement(text, start)):
+                        for terminal, scan in scanners:
+                            if (value := scan(self, lexeme, start)) is not None:
+                                name = terminal
+                                break
+                    blamed = origin
+                    if name is None:
+                        self.position = before
+                        if state.can_end:
+                            break
+                        if optional and len(stack) == 1:
+                            return None
+                        raise unexpected(self.source, state, origin, before)
+                token.type, token.value = name, value
+                try:
+                    feed(token)
+                except UnexpectedToken:
+                    # LALR may reduce before it finds that a token is out of place. Look again from the new state.
+                    self.position = before
+                    continue
+                if name in _OPENS_REGION:
+                    return Suspended(table, parser, name == "BODY")
+            token.type = END
+            return feed(token, True)
+        except UnexpectedToken:
+            raise unexpected(self.source, states[stack[-1]], origin, self.position) from None
+        except ValueError as error:
+            raise misread(self.source, error, blamed) from None
+
+    def unexpected(self, wanted: str, position: int) -> DiagnosticError:
+        return unexpected(self.source, [wanted], position, position)

@@ -1,0 +1,63 @@
+"""Words and places for syntax errors."""
+
+from __future__ import annotations
+
+import re
+from itertools import islice
+
+from ..ir import DiagnosticError, Misread, did_you_mean
+from ..ir.diagnostics import Source
+from .lexemes import SPACE, STRING
+from .tables import State
+from .types import TYPE_WORDS
+
+CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
+_FOUND = re.compile(rf"{SPACE}({STRING}|[%^@#!]?[\w$.]+|->|.|)", re.S)
+_BRACKET = re.compile(rf"{STRING}|//.*|->|[<>]=|[()\[\]{{}}<>]")
+
+
+def locate(text: str, word: str, start: int, occurrence: int = 0) -> int:
+    """Where a whole word next stands, or `start` if it does not."""
+    at = start - 1
+    while word and (at := text.find(word, at + 1)) >= 0:
+        after, before = text[at + len(word) : at + len(word) + 1], text[at - 1 : at] if word[0].isalnum() else ""
+        if not any(char.isalnum() or char in "_$." for char in after + before) and (occurrence := occurrence - 1) < 0:
+            return at
+    return start
+
+
+def misread(source: Source, error: ValueError, start: int) -> DiagnosticError:
+    start += len(re.compile(SPACE).findall(source.text, start, start + 200)[0])
+    if isinstance(error, Misread):
+        start = locate(source.text, error.near, start, error.occurrence)
+    return source.error(start, str(error))
+
+
+def _open_bracket(text: str, start: int, end: int) -> int | None:
+    openers: list[int] = []
+    for found in _BRACKET.finditer(text, start, end):
+        if found[0] in CLOSERS:
+            openers.append(found.start())
+        elif openers and found[0][0] == CLOSERS[text[openers[-1]]]:
+            openers.pop()
+    return openers[-1] if openers else None
+
+
+def unexpected(source: Source, state: State | list[str], origin: int, position: int) -> DiagnosticError:
+    """The error for what follows `position`, in a construct that began at `origin`."""
+    text = source.text
+    found = next(_FOUND.finditer(text, position))
+    word, at = found[1], found.start(1)
+    wanted = state if isinstance(state, list) else state.expected()
+    choices = list(islice(wanted, 6)) + ["something else"] * (len(wanted) > 6)
+    listed = " or ".join(filter(None, (", ".join(choices[:-1]), *choices[-1:]))) or "nothing more"
+    seen = f"{word[:40]!r}" if word else "the end of the file"
+    candidates = [] if isinstance(state, list) else [*state.literals, *(TYPE_WORDS if "a type" in wanted else ())]
+    message = f"expected {listed}, found {seen}{did_you_mean(word, candidates) if word[:1].isalpha() else ''}"
+    notes = []
+    opener = _open_bracket(text, origin, position)
+    if opener is not None and f"'{CLOSERS[text[opener]]}'" in wanted:
+        notes.append(source.diagnostic(opener, f"this '{text[opener]}' is still open"))
+    # What is missing belongs at the end of its line, not at whatever the next line holds.
+    missing_at_end = position > origin and (not word or "\n" in text[position:at])
+    return source.error(position if missing_at_end else at, message, *notes)

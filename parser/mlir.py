@@ -1,0 +1,275 @@
+"""Reads a file of MLIR statement by statement, with an explicit stack of the regions that are open."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from attrs import evolve
+
+from ..ir import (
+    Argument,
+    Block,
+    DiagnosticError,
+    Entry,
+    Location,
+    Operation,
+    Region,
+    SingleBlock,
+    Terminator,
+    did_you_mean,
+)
+from ..ir.diagnostics import Source
+from ..ir.locations import SourceLocation
+from ..ir.syntax import KEYWORDS_ATTRIBUTE
+from ..ir.traits import default_dialect, implicit_terminator
+from ..ir.trivia import Alias, FileInfo
+from ..ir.verifier import MAX_ERRORS
+from . import terms
+from .comments import comments_within, joined, split_gap, without_last_blank
+from .cursor import Cursor, Suspended
+from .definitions import DEFINITION, AliasDefinition, AliasTable, Label
+from .errors import locate, misread
+from .lexemes import next_lexeme
+from .operations import OPERATION, CustomSyntax, Generic, build_generic, custom_syntax, name_results, take_keywords
+from .recovery import names_in, next_statement
+from .scopes import Abandoned
+from .terminals import compiled
+
+
+class _Statement:
+    """An op that is being read."""
+
+    __slots__ = ("lines", "results", "resumed", "start", "syntax")
+
+    def __init__(self, start: int, lines: tuple[str, ...]) -> None:
+        self.start = self.resumed = start
+        self.lines = lines
+        self.results: str | None = None
+        self.syntax: CustomSyntax | None = None
+
+
+class _OpenRegion:
+    def __init__(
+        self, region: Region, brace: int, owner: _Statement | None = None, parse: Suspended | None = None
+    ) -> None:
+        self.region = region
+        self.brace = brace
+        self.owner = owner
+        self.parse = parse
+        self.block: Block | None = None
+        self.traits = owner.syntax.kind.traits if owner and owner.syntax else ()
+        self.dialect = default_dialect(self.traits)
+
+    def current_block(self) -> Block:
+        self.block = self.block or self.region.append(Block())
+        return self.block
+
+
+class _FileReader:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.text = source.text
+        self.cursor = Cursor(source)
+        self.scopes = self.cursor.scopes
+        self.errors = self.scopes.errors
+        self.aliases = AliasTable(self.cursor)
+        self.file = FileInfo()
+        self.open = [_OpenRegion(Region(), 0)]
+        self.has_comments = "//" in self.text
+        self.syntaxes: dict[tuple[str, str | None], CustomSyntax] = {}
+        self.generic_ops: set[str] = set()
+        self.locations_ahead: list[SourceLocation] = []
+        # What a comment at the end of the last line belongs to.
+        self.last: Operation | Block | Region | Alias | None = None
+        self.statement = _Statement(0, ())
+
+    def read(self) -> Operation:
+        cursor, text = self.cursor, self.text
+        while len(self.errors) < MAX_ERRORS:
+            end = cursor.position
+            found: Any = next_lexeme(text, end)
+            lexeme, start = found[1], found.start(1)
+            lines = self._lines(end, start) if self.has_comments or text.count("\n", end, start) > 1 else ()
+            if not lexeme:
+                self._finish(lines, end)
+                break
+            self.statement = _Statement(start, lines)
+            cursor.position = start
+            try:
+                if lexeme == "}":
+                    self._close_region(start, lines)
+                elif lexeme in "^#!" or text.startswith("{-#", start):
+                    self._definition(start, lines)
+                elif lexeme in '%"' or lexeme[0].isalpha() or lexeme[0] == "_":
+                    self._continue(cursor.run(OPERATION.compiled or compiled(OPERATION), None, start))
+                else:
+                    raise cursor.unexpected("an op", start)
+            except (DiagnosticError, ValueError, Abandoned) as error:
+                self._recover(error)
+        if self.errors:
+            raise DiagnosticError(sorted(self.errors, key=lambda error: (error.line, error.column))[:MAX_ERRORS])
+        return self._root()
+
+    def _lines(self, end: int, start: int) -> tuple[str, ...]:
+        after, lines = split_gap(self.text[end:start], starts_file=end == 0)
+        if after and isinstance(self.last, Alias):
+            self.file.aliases[-1] = evolve(self.last, comments=joined(self.last.comments, after=after))
+        elif after and isinstance(self.last, Operation | Block | Region):
+            self.last.comments = joined(self.last.comments, after=after)
+        elif after:
+            return (after, *lines)
+        return lines
+
+    def _comments_since(self, start: int) -> tuple[str, ...]:
+        cursor = self.cursor
+        if not self.has_comments or self.text.find("//", start, cursor.position) < 0:
+            return ()
+        comments = comments_within(self.text, start, cursor.position, cursor.verbatim)
+        cursor.verbatim.clear()
+        return comments
+
+    def _continue(self, parts: Any) -> None:
+        """Go on with the current op, whose grammar has either stopped at a region or given its parts."""
+        statement, cursor = self.statement, self.cursor
+        if statement.syntax is None and type(parts) is list:
+            statement.results, name = parts
+            key = (name, self.open[-1].dialect)
+            syntax = self.syntaxes.get(key) or self.syntaxes.setdefault(key, custom_syntax(*key))
+            statement.syntax = syntax
+            parts = cursor.run(syntax.grammar.compiled or compiled(syntax.grammar), None, statement.start)
+        if type(parts) is Suspended:
+            return self._open_region(parts)
+        self.scopes.statement = statement.start
+        if statement.syntax is not None:
+            op = statement.syntax.build(self.scopes, parts)
+        else:
+            assert isinstance(parts, Generic)
+            statement.results, op = parts.call[0], build_generic(self.scopes, parts)
+            self.generic_ops.add(op.name)
+        return self._place(op, statement)
+
+    def _place(self, op: Operation, statement: _Statement) -> None:
+        cursor, results, start = self.cursor, statement.results, statement.start
+        found: Any = next_lexeme(self.text, cursor.position)
+        stated = terms.location(cursor, "loc", found.start(1)) if found[1] == "loc" else None
+        # Like MLIR, point at the op's name, which follows its results.
+        found = results and next_lexeme(self.text, self.text.index("=", start) + 1)
+        op.location = self._location(found.start(1) if found else start, stated)
+        if results:
+            name_results(self.scopes, op, results, start)
+        if op.regions and KEYWORDS_ATTRIBUTE in op.attributes:
+            take_keywords(op)
+        if statement.lines or self.has_comments:
+            op.comments = joined(None, statement.lines + self._comments_since(statement.resumed))
+        region = self.open[-1]
+        self.last = (region.block or region.current_block()).insert(op, None)
+
+    def _location(self, offset: int, stated: Location | None) -> SourceLocation:
+        location = SourceLocation(self.source, offset, stated)
+        if type(stated) is terms.LocationAhead:
+            self.locations_ahead.append(location)
+        return location
+
+    def _declare(self, block: Block, arguments: Sequence[Argument], position: int) -> None:
+        for name, type, stated in arguments:
+            position = locate(self.text, name, position)
+            if "#" in name:
+                self.errors.append(self.source.diagnostic(position, "the name of an argument has no '#' in it"))
+            self.scopes.define(name, block.add_argument(type, name[1:], self._location(position, stated)), position)
+            position += 1
+
+    def _open_region(self, parse: Suspended) -> None:
+        statement, values = self.statement, parse.parser.value_stack
+        statement.lines += self._comments_since(statement.resumed)
+        self.open.append(opened := _OpenRegion(values[-1], self.cursor.position - 1, statement, parse))
+        self.last = opened.region
+        self.scopes.enter()
+        entry = next((item for item in reversed(values) if isinstance(item, Entry)), None)
+        if parse.takes_arguments and entry is not None and entry.arguments:
+            self._declare(opened.current_block(), entry.arguments, statement.start)
+
+    def _close_region(self, brace: int, lines: tuple[str, ...]) -> None:
+        closed = self.open[-1]
+        if closed.owner is None or closed.parse is None:
+            raise self.source.error(brace, "this '}' closes nothing")
+        closed.region.comments = joined(closed.region.comments, without_last_blank(lines))
+        terminator = implicit_terminator(closed.traits)
+        if terminator or SingleBlock in closed.traits:
+            block = closed.current_block()
+            last = block.last_op
+            if terminator and (last is None or not (last.name == terminator or Terminator in last.traits)):
+                block.append(Operation.create(terminator, location=SourceLocation(self.source, brace)))
+        self.open.pop()
+        self.scopes.leave()
+        self.statement = closed.owner
+        self.statement.resumed = self.cursor.position = brace + 1
+        self._continue(self.cursor.run(closed.parse.table, closed.parse.parser, closed.owner.start))
+
+    def _definition(self, start: int, lines: tuple[str, ...]) -> None:
+        region, cursor = self.open[-1], self.cursor
+        if (self.text[start] == "^") == (region.owner is None):
+            raise self.source.error(start, "a block needs a region" if region.owner is None else _NESTED_DEFINITION)
+        cursor.deepest = 0
+        parsed = cursor.read(DEFINITION, start)
+        comments = joined(None, lines + self._comments_since(start))
+        if isinstance(parsed, Label):
+            if region.block is not None and region.block.last_op is None and region.block.name is None:
+                raise self.source.error(start, "the op has declared this block's arguments, so it takes no label")
+            self.last = region.block = region.region.append(self.scopes.define_block(parsed.name, start))
+            region.block.comments = comments
+            self._declare(region.block, parsed.arguments or (), start)
+        elif isinstance(parsed, AliasDefinition):
+            self.aliases.define(parsed.name, parsed.value, start)
+            self.last = Alias(parsed.name, parsed.value, comments, trailing=region.block is not None)
+            self.file.aliases.append(self.last)
+        else:
+            for section, owners in parsed.items():
+                for owner, entries in owners.items():
+                    self.file.resources.setdefault(section, {}).setdefault(owner, {}).update(entries)
+            self.file.closing_comments += tuple(filter(None, comments.before if comments else ()))
+            self.last = None
+
+    def _recover(self, error: Exception) -> None:
+        statement = self.statement
+        if isinstance(error, ValueError):
+            error = misread(self.source, error, statement.start)
+        if isinstance(error, DiagnosticError):
+            self.errors += error.diagnostics
+        end = self.cursor.position = next_statement(self.text, statement.start, statement.resumed)
+        self.scopes.excused.update(names_in(self.text, statement.start, end))
+        self.last = None
+
+    def _finish(self, lines: tuple[str, ...], end: int) -> None:
+        self.file.closing_comments += without_last_blank(lines)
+        if len(self.open) > 1:
+            if not self.errors:
+                note = self.source.diagnostic(self.open[-1].brace, "this '{' is still open")
+                self.errors.append(self.source.diagnostic(end, "expected '}', found the end of the file", note))
+            return
+        self.scopes.leave()
+        for location in self.locations_ahead:
+            ahead: Any = location.stated
+            location.stated = self.cursor.aliases.get(ahead.alias)
+            if not isinstance(location.stated, Location) and ahead.alias not in self.scopes.excused:
+                hint = "" if location.stated or self.errors else did_you_mean(ahead.alias, self.cursor.aliases)
+                self.errors.append(self.source.diagnostic(ahead.offset, f"there is no location {ahead.alias}{hint}"))
+
+    def _root(self) -> Operation:
+        block = self.open[0].current_block()
+        root = block.first_op
+        if root is not None and root is block.last_op and root.name == "builtin.module":
+            root.detach()
+        else:
+            root = Operation.create("builtin.module", regions=[self.open[0].region], location=self._location(0, None))
+            self.file.implicit_module = True
+        self.file.generic_ops = frozenset(self.generic_ops)
+        root.file = self.file
+        return root
+
+
+_NESTED_DEFINITION = "aliases and resources stand at the top of a file, outside every region"
+
+
+def read(source: Source) -> Operation:
+    return _FileReader(source).read()

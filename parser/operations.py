@@ -1,0 +1,121 @@
+"""Builds one op from its statement, in generic or custom form."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ..ir import (
+    Attribute,
+    Block,
+    DictAttr,
+    FunctionType,
+    Grammar,
+    Misread,
+    Operation,
+    Reader,
+    Region,
+    Type,
+    did_you_mean,
+)
+from ..ir.attributes import to_python
+from ..ir.diagnostics import counted
+from ..ir.operation import WHOLE_PROPERTIES
+from ..ir.registry import OPERATIONS, dialect_names
+from ..ir.syntax import KEYWORDS_ATTRIBUTE
+from .files import grammar_file
+from .formats import format_parser
+from .scopes import Scopes
+
+
+class Generic(NamedTuple):
+    call: tuple[str | None, str, list[str]]
+    successors: list[Block] | None
+    properties: list[Attribute] | None
+    regions: list[Region] | None
+    attributes: dict[str, Attribute] | None
+    signature: Type
+
+
+class CustomSyntax(NamedTuple):
+    kind: type[Operation]
+    grammar: Grammar
+    build: Callable[[Reader, Any], Operation]
+
+
+# A custom op's head comes as the plain list of its results and its name.
+OPERATION = grammar_file("operation", "an op", generic=Generic)
+
+
+def build_generic(scopes: Scopes, parts: Generic) -> Operation:
+    (_, name, operands), successors, given, regions, attributes, signature = parts
+    if not name:
+        raise Misread("an op's name cannot be empty", '""')
+    if not isinstance(signature, FunctionType):
+        raise ValueError(f"expected a signature such as (i32) -> i32 after the ':', found {signature}")
+    properties = None
+    if given is not None:
+        (whole,) = given
+        if isinstance(whole, DictAttr) and (whole.entries or OPERATIONS.find(name)):
+            properties = dict(whole.entries)
+        elif OPERATIONS.find(name) is None:
+            properties = {WHOLE_PROPERTIES: whole}
+        else:
+            raise ValueError(f"the properties of '{name}' are a dictionary, not {whole}")
+    values = scopes.operands(operands, signature.inputs)
+    return Operation.create(name, values, signature.results, properties, attributes, regions or (), successors or ())
+
+
+def custom_syntax(name: str, default_dialect: str | None) -> CustomSyntax:
+    prefixes = [f"{dialect}." for dialect in (default_dialect, "builtin", "func") if dialect]
+    spellings = [name] if "." in name else [prefix + name for prefix in prefixes]
+    kind = next(filter(None, map(OPERATIONS.find, spellings)), None)
+    if kind is None or kind.definition is None:
+        raise Misread(_unknown(name, prefixes), name)
+    if kind.grammar is not None:
+        return CustomSyntax(kind, kind.grammar, kind.parse)
+    if kind.format is None:
+        raise Misread(f"'{name}' has no custom syntax; write it as \"{name}\"(...) : (...) -> ...", name)
+    parser = format_parser(kind.definition)
+    return CustomSyntax(kind, parser.grammar, parser.build)
+
+
+def _unknown(name: str, prefixes: list[str]) -> str:
+    dialect, dot, rest = name.partition(".")
+    if dot and not OPERATIONS.of_dialect(dialect):
+        hint = did_you_mean(dialect, dialect_names()) or f'; its ops can be written as "{name}"(...) : (...) -> ...'
+        return f"there is no dialect '{dialect}'{hint}"
+    if dot:
+        nearest = did_you_mean(rest, (known.partition(".")[2] for known in OPERATIONS.of_dialect(dialect)))
+        return f"there is no op '{name}'" + nearest.replace("'", f"'{dialect}.", 1)
+    bare = [known.removeprefix(prefix) for prefix in prefixes for known in OPERATIONS.of_dialect(prefix[:-1])]
+    prefixed = [known for known in list(OPERATIONS.defined) if known.endswith(f".{name}")]
+    hint = f"; did you mean '{prefixed[0]}'?" if prefixed else did_you_mean(name, bare)
+    return f"there is no op '{name}'{hint}"
+
+
+def name_results(scopes: Scopes, op: Operation, text: str, position: int) -> None:
+    """Define the names in `%a, %b:2`."""
+    results = op.results
+    if len(results) == 1 and ":" not in text and "," not in text:
+        results[0].name = text[1:]
+        return scopes.define(text, results[0], position)
+    groups = [group.partition(":") for group in "".join(text.split()).split(",")]
+    counts = [int(count or 1) for _, _, count in groups]
+    if sum(counts) != len(results) or 0 in counts:
+        raise ValueError(f"'{op.name}' has {counted(len(results), 'result')}, and is given names for {sum(counts)}")
+    names = [(name, number) for (name, _, _), count in zip(groups, counts, strict=True) for number in range(count)]
+    for result, (name, number) in zip(results, names, strict=True):
+        result.name = name[1:]
+        scopes.define(f"{name}#{number}" if number else name, result, position)
+    return None
+
+
+def take_keywords(op: Operation) -> None:
+    """Turn the attribute that lists keyword block arguments into their keywords."""
+    try:
+        for region, block, position, keyword in to_python(op.attributes.pop(KEYWORDS_ATTRIBUTE)):
+            op.regions[region].blocks[block].arguments[position].keyword = "" + keyword
+    except (TypeError, ValueError, IndexError):
+        shape = '[region, block, argument, "keyword"]'
+        raise Misread(f"'{KEYWORDS_ATTRIBUTE}' is a list of {shape} within this op", KEYWORDS_ATTRIBUTE) from None

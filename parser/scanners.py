@@ -1,0 +1,178 @@
+"""Scanners for the terminals that are plain text: names, numbers and strings."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from ..ir import Block, Misread, Region
+from ..ir.floats import FLOAT_FORMATS
+from ..ir.syntax import BARE_NAME, SUFFIX_NAME
+from .errors import CLOSERS, unexpected
+from .lexemes import RESULTS, SPACE, STRING, VALUE
+from .numbers import integer
+
+if TYPE_CHECKING:
+    from .cursor import Cursor
+    from .tables import Scanner
+
+_NUMBER = r"-?(?:0x[0-9a-fA-F]++|[0-9]++(?:\.[0-9]*+)?+(?:[eE][+-]?[0-9]++)?+)"
+_SYMBOL = rf"@(?:{BARE_NAME}|{STRING})"
+_VALUES = rf"{VALUE}(?:{SPACE},{SPACE}{VALUE})*+"
+_ESCAPES = {b"n": b"\n", b"t": b"\t", b"\\": b"\\", b'"': b'"'}
+_match_string = re.compile(STRING).match
+_find_values = re.compile(VALUE).findall
+_match_results = re.compile(rf"({RESULTS})({SPACE}=)?").match
+_match_operands = re.compile(rf"\({SPACE}({_VALUES})?+({SPACE}\))?").match
+_match_label = re.compile(rf"\^{SUFFIX_NAME}").match
+match_dialect_name = re.compile(rf"[#!]{SUFFIX_NAME}").match
+_BODY_PIECE = re.compile(rf'{STRING}|->|["()\[\]{{}}<>]')
+
+
+def _matching(pattern: str, convert: Callable[[str], Any] = str) -> Scanner:
+    match = re.compile(pattern).match
+
+    def scan(cursor: Cursor, lexeme: str, start: int) -> Any:
+        found = match(cursor.text, start)
+        if found is None:
+            return None
+        cursor.position = found.end()
+        return convert(found[0])
+
+    return scan
+
+
+def _unescape(found: re.Match[bytes]) -> bytes:
+    escape = found[1]
+    if len(escape) == 2:
+        return bytes([int(escape, 16)])
+    if escape not in _ESCAPES:
+        raise Misread(f"a string has no escape '\\{escape.decode(errors='replace')}'; a backslash is '\\\\'")
+    return _ESCAPES[escape]
+
+
+def unquote(literal: str) -> str:
+    if "\\" not in literal:
+        return literal[1:-1]
+    data = re.sub(rb"\\([0-9a-fA-F]{2}|.)", _unescape, literal[1:-1].encode("utf-8", "surrogateescape"))
+    return data.decode("utf-8", "surrogateescape")
+
+
+def _symbol(text: str) -> str:
+    return unquote(text[1:]) if text[1] == '"' else text[1:]
+
+
+def _float(text: str) -> float:
+    is_pattern = "x" in text and text[0] != "-" and len(text) == 18
+    return (
+        FLOAT_FORMATS["f64"].decode(integer(text))
+        if is_pattern
+        else float.fromhex(text)
+        if "x" in text
+        else float(text)
+    )
+
+
+def _without_comments(text: str) -> str:
+    return re.sub("//.*", "", text) if "/" in text else text
+
+
+def _values(text: str) -> list[str]:
+    return _find_values(_without_comments(text))
+
+
+def string(cursor: Cursor, lexeme: str, start: int) -> str:
+    found = _match_string(cursor.text, start)
+    if found is None:
+        raise ValueError("this string is not closed on its line")
+    cursor.position = found.end()
+    return unquote(found[0])
+
+
+def name(cursor: Cursor, lexeme: str, start: int) -> str:
+    cursor.position = start + len(lexeme)
+    return lexeme
+
+
+def key(cursor: Cursor, lexeme: str, start: int) -> str:
+    return (string if lexeme == '"' else name)(cursor, lexeme, start)
+
+
+def boolean(cursor: Cursor, lexeme: str, start: int) -> bool | None:
+    return name(cursor, lexeme, start) == "true" if lexeme in ("true", "false") else None
+
+
+def results(cursor: Cursor, lexeme: str, start: int) -> str | None:
+    """The text of `%a, %b:2`, which must be followed by `=`."""
+    found = _match_results(cursor.text, start)
+    if found is None:
+        return None
+    if found[2] is None:
+        raise unexpected(cursor.source, ["'=' after the names of the results"], start, found.end())
+    cursor.position = found.end()
+    return _without_comments(found[1])
+
+
+def operands(cursor: Cursor, lexeme: str, start: int) -> list[str]:
+    """`(%a, %b)`."""
+    found: Any = _match_operands(cursor.text, start)
+    if found[2] is None:
+        raise unexpected(cursor.source, ["')'", "',' and a value" if found[1] else "a value"], start, found.end())
+    cursor.position = found.end()
+    return _values(found[1] or "")
+
+
+def block(cursor: Cursor, lexeme: str, start: int) -> Block | None:
+    found = _match_label(cursor.text, start)
+    if found is None:
+        return None
+    cursor.position = found.end()
+    return cursor.scopes.block(found[0], start)
+
+
+def region(cursor: Cursor, lexeme: str, start: int) -> Region:
+    cursor.position = start + 1
+    return Region()
+
+
+def opaque(cursor: Cursor, lexeme: str, start: int) -> str | None:
+    """All that follows the `#` or `!` of something from an unknown dialect, to the letter."""
+    text = cursor.text
+    found = match_dialect_name(text, start)
+    if found is None:
+        return None
+    end = _body_end(cursor, found.end()) if text.startswith("<", found.end()) else found.end()
+    cursor.position = end
+    if "//" in (spelling := text[start + 1 : end]):
+        cursor.verbatim.append(range(start, end))
+    return spelling
+
+
+def _body_end(cursor: Cursor, start: int) -> int:
+    text, source = cursor.text, cursor.source
+    openers: list[int] = []
+    for found in _BODY_PIECE.finditer(text, start):
+        piece = found[0]
+        if piece in CLOSERS:
+            openers.append(found.start())
+        elif piece == '"':
+            raise source.error(found.start(), "this string is not closed on its line")
+        elif len(piece) == 1:
+            if piece != CLOSERS[text[openers[-1]]]:
+                break
+            openers.pop()
+            if not openers:
+                return found.end()
+    raise source.error(openers[-1], f"this '{text[openers[-1]]}' is never closed")
+
+
+number = _matching(_NUMBER)
+whole_number = _matching(r"-?(?:0x[0-9a-fA-F]++|[0-9]++(?!\.))", integer)
+real_number = _matching(_NUMBER, _float)
+value = _matching(VALUE)
+values = _matching(_VALUES, _values)
+symbol = _matching(_SYMBOL, _symbol)
+symbol_path = _matching(
+    rf"{_SYMBOL}(?:\s*:\s*:\s*{_SYMBOL})*", lambda text: list(map(_symbol, re.findall(_SYMBOL, text)))
+)

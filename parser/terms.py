@@ -1,0 +1,144 @@
+"""Scanners for whole types and attributes. Each distinct text goes through its grammar once per parse."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Any
+
+from attrs import frozen
+
+from ..ir import Attribute, DictAttr, Location, OpaqueType, Type, TypeAttr, did_you_mean
+from ..ir.registry import ATTRIBUTES, TYPES, Registry
+from ..ir.syntax import SUFFIX_NAME
+from . import scanners
+from .affine import MAP_OR_SET
+from .attributes import LOCATION, PLACE, PLAIN_ATTRIBUTE
+from .elements import ELEMENTS
+from .formats import term_grammar
+from .lexemes import SPACE, STRING, balanced
+from .scopes import Abandoned
+from .types import COMPOUND_TYPE, COMPOUND_WORDS, SCALARS, integer_type
+
+if TYPE_CHECKING:
+    from .cursor import Cursor
+
+# These guess where a type or an attribute ends. A guess is only ever a key: it is stored when the grammar ends at the
+# same place, and it fails wherever more could follow. So a wrong guess costs time, and nothing else.
+_WORD = rf"[!#]?[\w$.]++(?:{balanced('<', '>', 3)})?+"
+_LIST = r'\([^()"/]*+\)'
+_TYPE = rf"(?:{_LIST}\s*+->\s*+)?+(?:{_WORD}|{_LIST})"
+_guess_type = re.compile(rf"{_TYPE}(?![<-])").match
+_guess_dictionary = re.compile(balanced("{", "}", 3)).match
+_guess_attribute = re.compile(
+    rf'(?:-?{_WORD}|{STRING}|\[[^\[\]"/]*+\])(?:\s*+:\s*+{_TYPE})?+(?=\s*+[,}}\]>]|\n)(?!\s*[:/])'
+).match
+_LONGEST_KEY = 4000
+
+_match_comma = re.compile(rf"{SPACE},{SPACE}(?=([A-Za-z_][\w$.]*|[!(]))").match
+_match_location_alias = re.compile(rf"loc\s*\(\s*(#{SUFFIX_NAME})\s*\)").match
+_ATTRIBUTE_GRAMMARS = {
+    **dict.fromkeys(("dense", "sparse", "dense_resource", "array"), ELEMENTS),
+    **dict.fromkeys(("affine_map", "affine_set"), MAP_OR_SET),
+    **dict.fromkeys(("true", "false", "unit", "distinct", "strided", *'[{"@-0123456789'), PLAIN_ATTRIBUTE),
+    "loc": LOCATION,
+}
+
+
+@frozen
+class LocationAhead(Location):
+    """The location of an op or argument, by an alias that the file defines further down."""
+
+    alias: str
+    offset: int
+
+
+def type_(cursor: Cursor, lexeme: str, start: int) -> Type | None:
+    if (type := SCALARS.get(lexeme)) is not None:
+        cursor.position = start + len(lexeme)
+        return type
+    guess = _guess_type(cursor.text, start)
+    if guess is not None and (type := cursor.seen_types.get(guess[0])) is not None:
+        cursor.position = guess.end()
+        return type
+    if lexeme in COMPOUND_WORDS:
+        type = cursor.read(COMPOUND_TYPE, start)
+    elif lexeme == "!":
+        type = _named(cursor, start, TYPES) or ((text := scanners.opaque(cursor, lexeme, start)) and OpaqueType(text))
+    else:
+        type, cursor.position = integer_type(lexeme), start + len(lexeme)
+    if type and guess is not None and guess.end() == cursor.position:
+        cursor.seen_types[guess[0]] = type
+    return type or None
+
+
+def types(cursor: Cursor, lexeme: str, start: int) -> list[Type] | None:
+    """Types with commas between them. A comma that no type follows is left for the grammar."""
+    found: list[Type] = []
+    end = start
+    while (type := type_(cursor, lexeme, start)) is not None:
+        found.append(type)
+        end = cursor.position
+        if (comma := _match_comma(cursor.text, end)) is None:
+            break
+        lexeme, start = comma[1], comma.end()
+    cursor.position = end
+    return found or None
+
+
+def attribute(cursor: Cursor, lexeme: str, start: int) -> Attribute | None:
+    guess = (_guess_dictionary if lexeme == "{" else _guess_attribute)(cursor.text, start, start + _LONGEST_KEY)
+    if guess is not None and (found := cursor.seen_attributes.get(guess[0])) is not None:
+        cursor.position = guess.end()
+        return found
+    if lexeme == "#":
+        found = _named(cursor, start, ATTRIBUTES) or cursor.read(PLAIN_ATTRIBUTE, start, optional=True)
+    elif lexeme in _ATTRIBUTE_GRAMMARS:
+        found = cursor.read(_ATTRIBUTE_GRAMMARS[lexeme], start)
+    else:
+        found = (type := type_(cursor, lexeme, start)) and TypeAttr(type)
+    if found is not None and guess is not None and guess.end() == cursor.position:
+        cursor.seen_attributes[guess[0]] = found
+    return found
+
+
+def dictionary(cursor: Cursor, lexeme: str, start: int) -> dict[str, Attribute] | None:
+    found = attribute(cursor, lexeme, start)
+    return dict(found.entries) if isinstance(found, DictAttr) else None
+
+
+def place(cursor: Cursor, lexeme: str, start: int) -> Location | None:
+    """What stands inside `loc(...)`."""
+    if lexeme != "#":
+        return cursor.read(PLACE, start, optional=True)
+    found = attribute(cursor, lexeme, start)
+    if found is not None and not isinstance(found, Location):
+        raise ValueError(f"expected a location, found {found}")
+    return found
+
+
+def location(cursor: Cursor, lexeme: str, start: int) -> Location | None:
+    """The `loc(...)` that follows an op or an argument."""
+    if lexeme != "loc":
+        return None
+    if (found := _match_location_alias(cursor.text, start)) and found[1] not in cursor.aliases:
+        cursor.position = found.end()
+        return LocationAhead(found[1], found.start(1))
+    return cursor.read(LOCATION, start)
+
+
+def _named(cursor: Cursor, start: int, registry: Registry[Any]) -> Any:
+    """The value of an alias, or a type or attribute that a dialect defines. None for one of an unknown dialect."""
+    found = scanners.match_dialect_name(cursor.text, start)
+    if found is None:
+        return None
+    name, cursor.position = found[0], found.end()
+    if "." in name:
+        kind = registry.find(name[1:])
+        return kind and cursor.read(term_grammar(kind), found.end())
+    if cursor.text.startswith("<", found.end()):
+        return None
+    if name not in cursor.aliases:
+        if name in cursor.scopes.excused:
+            raise Abandoned
+        raise ValueError(f"the alias {name} is not defined{did_you_mean(name, cursor.aliases)}")
+    return cursor.aliases[name]

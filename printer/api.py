@@ -1,0 +1,47 @@
+"""`to_text`: choose a syntax and print in it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from importlib import import_module
+
+from ..ir import DiagnosticError, Operation, Value, did_you_mean
+from ..ir.collector import collector_paused
+from ..ir.terms import Printable
+from .base import Options, PrintHooks
+
+# Each of these modules has `write(item, options)`.
+SYNTAXES = {"mlir": ".document", "pir": ".pir", "gapp": ".gapp"}
+
+
+def to_text(
+    item: Printable,
+    *,
+    generic: bool = False,
+    locations: bool | None = None,
+    syntax: str | None = None,
+    hooks: PrintHooks | Sequence[PrintHooks] = (),
+    aliases: Mapping[Value, str] | Iterable[tuple[Value, str]] = (),
+    elide: int | None = None,
+    hide: Collection[str] = (),
+) -> str:
+    """The text of a module, or of any op, block, region, value, type or attribute.
+
+    A module is written in the syntax that it was read in. `locations` is True for all of them, False for none, and by
+    default those that were typed. `aliases` names values. `elide` leaves out constants of more elements than that, and
+    `hide` the attributes of those names.
+    """
+    if syntax is None:
+        syntax = item.file.syntax if isinstance(item, Operation) and item.file and not generic else "mlir"
+    if syntax not in SYNTAXES:
+        raise DiagnosticError(f"there is no syntax '{syntax}' to print in{did_you_mean(syntax, SYNTAXES)}")
+    options = Options(
+        generic=generic,
+        locations=locations,
+        hooks=[hooks] if isinstance(hooks, PrintHooks) else list(hooks or ()),
+        aliases=aliases or (),
+        elide=elide,
+        hide={hide} if isinstance(hide, str) else set(hide),
+    )
+    with collector_paused():
+        return import_module(SYNTAXES[syntax], __package__).write(item, options)

@@ -1,0 +1,169 @@
+"""What the printers of all syntaxes share: the output, and the hooks that may take over any item."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from attrs import frozen
+
+from ..ir import Attribute, Block, Operation, Printer, Type, Value
+from ..ir.nesting import Steps, run_nested
+from ..ir.terms import Term
+
+# Past this depth a region is printed once its op's printing returns, which keeps Python's stack shallow.
+MAX_CALL_DEPTH = 24
+NULL_VALUE = "<<NULL VALUE>>"
+NULL_TYPE = "<<NULL TYPE>>"
+
+
+@frozen(kw_only=True)
+class PrintHooks:
+    """Each is `hook(item, printer)`: it writes with `printer.write(text)`, or hands on to `printer.default(item)`."""
+
+    type: Callable[[Type, Printer], object] | None = None
+    attribute: Callable[[Attribute, Printer], object] | None = None
+    value: Callable[[Value, Printer], object] | None = None
+    operation: Callable[[Operation, Printer], object] | None = None
+
+
+@frozen(kw_only=True)
+class Options:
+    generic: bool = False
+    locations: bool | None = None
+    hooks: Sequence[PrintHooks] = ()
+    aliases: Mapping[Value, str] | Iterable[tuple[Value, str]] = ()
+    elide: int | None = None
+    hide: Collection[str] = ()
+
+
+class _HookCall(NamedTuple):
+    item: Any
+    category: str
+    position: int
+    spelling: Callable[[], str] | None
+
+
+def _category(item: object) -> str:
+    if isinstance(item, Term):
+        return "type" if isinstance(item, Type) else "attribute"
+    return "value" if isinstance(item, Value) else "operation" if isinstance(item, Operation) else "block"
+
+
+class BasePrinter:
+    """A syntax gives `spell` and `print_operation`, and prints the ops of a block through `operations`."""
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.parts: list[str] = []
+        self.indent = ""
+        chains = {
+            category: [hook for hooks in options.hooks if (hook := getattr(hooks, category)) is not None]
+            for category in ("type", "attribute", "value", "operation")
+        }
+        self._hooks = {category: chain for category, chain in chains.items() if chain}
+        self._calls: list[_HookCall] = []
+        # By identity, which is quicker than a hash. Each entry keeps its object alive.
+        self.texts: dict[int, str] = {}
+        self._remembered: list[Term] = []
+        self._remembers = not self._hooks.keys() & {"type", "attribute"}
+        self._depth = 0
+        self._postponed: list[tuple[int, Steps]] = []
+
+    def spell(self, item: Value | Block | Term) -> str:
+        """The usual text of an item. Its parts go through `text`, so that hooks see them."""
+        raise NotImplementedError
+
+    def print_operation(self, op: Operation) -> None:
+        """Write an op as usual, without the indentation before it or the newline after."""
+        raise NotImplementedError
+
+    def write(self, *items: str | Value | Block | Term) -> None:
+        for item in items:
+            self.parts.append(item if isinstance(item, str) else self.text(item))
+
+    def join(self, items: Iterable[Value | Block | Term], separator: str = ", ") -> str:
+        return separator.join(map(self.text, items))
+
+    def capture(self, writing: Callable[[], object]) -> str:
+        outer, self.parts = self.parts, []
+        postponed, self._postponed = self._postponed, []
+        try:
+            writing()
+            run_nested(self._postponed_steps())
+            return "".join(self.parts)
+        finally:
+            self.parts, self._postponed = outer, postponed
+
+    def text(self, item: Value | Block | Term, spelling: Callable[[], str] | None = None) -> str:
+        if spelling is None and (text := self.texts.get(id(item))) is not None:
+            return text
+        if item is None:
+            return NULL_TYPE
+        if self._hooks and (category := _category(item)) in self._hooks:
+            return self.capture(lambda: self._call(_HookCall(item, category, 0, spelling)))
+        if spelling is not None:
+            return spelling()
+        text = self.spell(item)
+        if self._remembers and isinstance(item, Term):
+            self.texts[id(item)] = text
+            self._remembered.append(item)
+        return text
+
+    def has_hooks(self, category: str) -> bool:
+        return category in self._hooks
+
+    def default(self, item: Any) -> None:
+        category = _category(item)
+        call = self._calls[-1] if self._calls else None
+        if call is None or call.category != category:
+            self._call(_HookCall(item, category, 0, None))
+        else:
+            self._call(_HookCall(item, category, call.position + 1, call.spelling if item is call.item else None))
+
+    def _call(self, call: _HookCall) -> None:
+        chain = self._hooks.get(call.category, ())
+        if call.position < len(chain):
+            self._calls.append(call)
+            try:
+                chain[call.position](call.item, self)
+            finally:
+                self._calls.pop()
+        elif call.category == "operation":
+            self.print_operation(call.item)
+        else:
+            self.parts.append(call.spelling() if call.spelling else self.spell(call.item))
+
+    def operation(self, op: Operation) -> Steps | None:
+        """Write an op through the hooks. If it postponed any regions, the steps that print them."""
+        if "operation" in self._hooks:
+            self._call(_HookCall(op, "operation", 0, None))
+        else:
+            self.print_operation(op)
+        return self._postponed_steps() if self._postponed else None
+
+    def nested(self, steps: Steps) -> None:
+        """Write a region by running its steps, now or after the current op."""
+        if self._depth >= MAX_CALL_DEPTH:
+            self._postponed.append((len(self.parts), steps))
+            return
+        self._depth += 1
+        try:
+            run_nested(steps)
+        finally:
+            self._depth -= 1
+
+    def roll_back(self, mark: int) -> None:
+        """Forget what was written since `parts` had this length."""
+        del self.parts[mark:]
+        self._postponed = [entry for entry in self._postponed if entry[0] < mark]
+
+    def _postponed_steps(self) -> Steps:
+        postponed, self._postponed = self._postponed, []
+        ends = [at for at, _ in postponed[1:]] + [len(self.parts)]
+        tails = [self.parts[at:end] for (at, _), end in zip(postponed, ends, strict=False)]
+        if postponed:
+            del self.parts[postponed[0][0] :]
+        for (_, steps), tail in zip(postponed, tails, strict=True):
+            yield steps
+            self.parts += tail

@@ -1,0 +1,91 @@
+"""A whole MLIR file: its aliases, its ops and its resources."""
+
+from __future__ import annotations
+
+from ..ir import Block, Location, Operation, Region
+from ..ir.nesting import run_nested
+from ..ir.syntax import key_text, quote
+from ..ir.trivia import Alias, Comments, FileInfo
+from .base import Options
+from .mlir import INDENT, MlirPrinter
+from .terms import spell_term
+
+
+def write(item: object, options: Options) -> str:
+    """The text of a module with all that its file held, or of any smaller thing on its own."""
+    if isinstance(item, Operation) and item.parent is None and (item.file or item.name == "builtin.module"):
+        return _file(item, item.file or FileInfo(), options)
+    printer = MlirPrinter(options)
+    if isinstance(item, Operation):
+        run_nested(printer.operations([item], ""))
+    elif isinstance(item, Block):
+        run_nested(printer.block(item, "", labelled=True))
+    elif isinstance(item, Region):
+        printer.region(item)
+    else:
+        printer.default(item)
+    return "".join(printer.parts)
+
+
+def _file(root: Operation, file: FileInfo, options: Options) -> str:
+    printer = MlirPrinter(options, file)
+    printer.hoisted = {}
+    printer.taken_aliases = {alias.name for alias in file.aliases}
+    # Only the location of an op or an argument may use an alias that is defined further down.
+    printer.location_names = {id(alias.value): alias.name for alias in file.aliases}
+    # An alias that follows the ops may stay there if it is a location, and if all those after it are.
+    split = len(file.aliases)
+    while split and file.aliases[split - 1].trailing and isinstance(file.aliases[split - 1].value, Location):
+        split -= 1
+    leading = file.aliases[:split]
+    head = "".join(_alias(alias, printer, at > 0) for at, alias in enumerate(leading))
+    bare = file.implicit_module and not options.generic and _is_plain(root, options)
+    ops = root.regions[0].block.ops if bare else [root]
+    body = printer.capture(lambda: run_nested(printer.operations(ops, "", bool(leading))))
+    if bare and (comments := root.regions[0].comments):
+        body += printer.capture(lambda: printer.lines(comments.before, "", True))
+    head += _hoisted(printer)
+    body += "".join(_alias(alias, printer, True) for alias in file.aliases[split:])
+    return (
+        head
+        + body
+        + _resources(file)
+        + printer.capture(lambda: printer.lines(file.closing_comments, "", bool(head or body)))
+    )
+
+
+def _is_plain(module: Operation, options: Options) -> bool:
+    """Whether the module would be implied by its ops alone."""
+    if module.properties or module.attributes or module.comments or options.locations:
+        return False
+    blocks = [block for region in module.regions for block in region.blocks]
+    if len(blocks) != 1 or blocks[0].arguments:
+        return False
+    first = blocks[0].first_op
+    return first is None or first.next is not None or first.name != "builtin.module"
+
+
+def _hoisted(printer: MlirPrinter) -> str:
+    hoisted, printer.hoisted = printer.hoisted or {}, None
+    return "".join(_alias(Alias(name, value), printer, True) for name, value in hoisted.items())
+
+
+def _alias(alias: Alias, printer: MlirPrinter, follows_text: bool) -> str:
+    comments = alias.comments or Comments()
+    lines = printer.capture(lambda: printer.lines(comments.before, "", follows_text))
+    text = printer.text(alias.value, lambda: spell_term(alias.value, printer))
+    printer.alias_names[id(alias.value)] = alias.name
+    printer.equal_aliases.setdefault(alias.value, alias.name)
+    return f"{lines}{alias.name} = {text}{' ' if comments.after else ''}{comments.after}\n"
+
+
+def _resources(file: FileInfo) -> str:
+    def nested(entries: dict[str, object], indent: str) -> str:
+        return ",\n".join(f"{indent}{key_text(key)}: {spelled(value, indent)}" for key, value in entries.items())
+
+    def spelled(value: object, indent: str) -> str:
+        if isinstance(value, dict):
+            return f"{{\n{nested(value, indent + INDENT)}\n{indent}}}"
+        return quote(value) if isinstance(value, str) else str(value).lower()
+
+    return f"\n{{-#\n{nested(dict(file.resources), INDENT)}\n#-}}\n" if file.resources else ""

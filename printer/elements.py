@@ -1,0 +1,80 @@
+"""The MLIR text of numbers and of constant tensors."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from ..ir import DenseArrayAttr, DenseElementsAttr, DenseStringsAttr, FloatType, SparseElementsAttr, Type, i1
+from ..ir.elements import scalar_parts
+from ..ir.syntax import quote
+
+if TYPE_CHECKING:
+    from .mlir import MlirPrinter
+
+_MOST_AS_A_LIST = 100
+
+
+def number(word: int, type: Type) -> str:
+    """An integer, or the float with these bits."""
+    if isinstance(type, FloatType):
+        return type.encoding.spell(word)
+    if type == i1:
+        return "true" if word else "false"
+    return hex(word) if word.bit_length() > 4096 else str(word)
+
+
+def _elements(item: DenseElementsAttr | DenseStringsAttr) -> list[str]:
+    if isinstance(item, DenseStringsAttr):
+        return list(map(quote, item.values))
+    scalar, count = scalar_parts(item.type.element)
+    texts = [number(word, scalar) for word in item.words()]
+    return (
+        texts
+        if count == 1
+        else [f"({real},{imaginary})" for real, imaginary in zip(texts[::2], texts[1::2], strict=True)]
+    )
+
+
+def _nested(texts: list[str], shape: tuple[int, ...]) -> str:
+    for size in reversed(shape):
+        texts = [f"[{', '.join(texts[at : at + size])}]" for at in range(0, len(texts), size)]
+    return texts[0]
+
+
+def _literal(item: DenseElementsAttr | DenseStringsAttr) -> str:
+    if item.type.size == 0:
+        return ""
+    if isinstance(item, DenseElementsAttr) and not item.is_splat and item.type.size > _MOST_AS_A_LIST:
+        import numpy as np
+
+        data = np.packbits(item.array, axis=None, bitorder="little").tobytes() if item.type.element == i1 else item.data
+        return f'"0x{data.hex().upper()}"'
+    texts = _elements(item)
+    return texts[0] if len(texts) == 1 else _nested(texts, item.type.static_shape)
+
+
+def _is_elided(item: DenseElementsAttr | DenseStringsAttr, printer: MlirPrinter) -> bool:
+    is_splat = item.is_splat if isinstance(item, DenseElementsAttr) else len(item.values) == 1
+    return printer.options.elide is not None and not is_splat and item.type.size > printer.options.elide
+
+
+def dense_elements(item: DenseElementsAttr | DenseStringsAttr, printer: MlirPrinter) -> str:
+    body = "dense_resource<__elided__>" if _is_elided(item, printer) else f"dense<{_literal(item)}>"
+    return f"{body} : {printer.text(item.type)}"
+
+
+def sparse_elements(item: SparseElementsAttr, printer: MlirPrinter) -> str:
+    if _is_elided(item.values, printer):
+        return f"dense_resource<__elided__> : {printer.text(item.type)}"
+    shape, texts = item.indices.type.static_shape, _elements(item.indices)
+    body = ""
+    if texts:
+        # Equal indices are written out, since their number could not be told from one.
+        body = f"{_nested(texts * (math.prod(shape) // len(texts)), shape)}, {_literal(item.values)}"
+    return f"sparse<{body}> : {printer.text(item.type)}"
+
+
+def dense_array(item: DenseArrayAttr, printer: MlirPrinter) -> str:
+    values = ", ".join([number(word, item.element) for word in item.data])
+    return f"array<{printer.text(item.element)}{': ' if values else ''}{values}>"

@@ -1,0 +1,291 @@
+"""Prints ops, blocks and regions in MLIR's generic and custom forms."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from ..ir import (
+    AffineMap,
+    AffineSet,
+    Attribute,
+    Block,
+    BlockArgument,
+    DiagnosticError,
+    FunctionType,
+    Isolated,
+    KeepsGenericForm,
+    KnownAttributes,
+    Location,
+    NoCustomForm,
+    Operation,
+    Region,
+    SingleBlock,
+    Trait,
+    Type,
+    Value,
+    to_attribute,
+)
+from ..ir.fields import SEGMENTS
+from ..ir.locations import SourceLocation
+from ..ir.nesting import Steps
+from ..ir.operation import WHOLE_PROPERTIES
+from ..ir.syntax import KEYWORDS_ATTRIBUTE, quote
+from ..ir.terms import Term
+from ..ir.traits import default_dialect, implicit_terminator
+from ..ir.trivia import Comments, FileInfo
+from ..ir.verifier import LocalChecker
+from .base import NULL_TYPE, NULL_VALUE, BasePrinter, Options
+from .formats import print_op, print_term
+from .names import Names, checked_aliases
+from .terms import entries, place, spell_term
+
+INDENT = "  "
+
+
+class MlirPrinter(BasePrinter):
+    def __init__(self, options: Options, file: FileInfo | None = None) -> None:
+        super().__init__(options)
+        self.names = Names(checked_aliases(options.aliases))
+        # The aliases that are defined so far, by the identity of their values; and those that serve equal values too.
+        self.alias_names: dict[int, str] = {}
+        self.equal_aliases: dict[Term, str] = {}
+        self.location_names: dict[int, str] = {}
+        # Where the text has a top to put them, the maps and sets that got an alias while printing.
+        self.hoisted: dict[str, Attribute] | None = None
+        self.taken_aliases: set[str] = set()
+        self._typed_generic = file.generic_ops if file else frozenset()
+        self._check = LocalChecker().check
+        # The traits of the op whose custom form is being written, and of the one whose region is.
+        self._traits: tuple[Trait, ...] = ()
+        self._dialect: str | None = "builtin"
+        self._hooks_values = self.has_hooks("value")
+        self._dictionaries: dict[tuple[Any, ...], str] | None = None if options.hooks else {}
+        self._quoted: dict[str, str] = {}
+
+    def spell(self, item: Value | Block | Term) -> str:
+        if not isinstance(item, Term):
+            return self.names.use(item)
+        if (alias := self.alias_names.get(id(item))) is not None:
+            return alias
+        # A map that was typed in place stays there.
+        is_built_map = isinstance(item, AffineMap | AffineSet) and item.names is None
+        if self.equal_aliases and (is_built_map or item.mnemonic) and item in self.equal_aliases:
+            return self.equal_aliases[item]
+        if isinstance(item, Attribute) and is_built_map and self.hoisted is not None:
+            return self._hoist(item, self.hoisted)
+        return spell_term(item, self)
+
+    def _hoist(self, item: Attribute, hoisted: dict[str, Attribute]) -> str:
+        stem, number = "#map" if isinstance(item, AffineMap) else "#set", len(hoisted)
+        while (name := f"{stem}{number or ''}") in self.taken_aliases:
+            number += 1
+        self.taken_aliases.add(name)
+        hoisted[name], self.equal_aliases[item] = item, name
+        return name
+
+    def newline(self, indent: int = 0) -> None:
+        self.parts.append(f"\n{self.indent}{INDENT * indent}")
+
+    def share_name(self, first: Value, second: Value) -> None:
+        self.names.share(first, second)
+
+    def result_types(self, types: Sequence[Type]) -> str:
+        text = self.join(types)
+        return text if len(types) == 1 and not isinstance(types[0], FunctionType) else f"({text})"
+
+    def signature(self, op: Operation) -> str:
+        known, text = self.texts.get, self.text
+        inputs = [NULL_TYPE if it is None else known(id(it.type)) or text(it.type) for it in op.operands]
+        if len(op.results) == 1 and type(result := op.results[0].type) is not FunctionType:
+            return f"({', '.join(inputs)}) -> {known(id(result)) or text(result)}"
+        return f"({', '.join(inputs)}) -> ({self.join(op.result_types)})"
+
+    def argument(self, argument: Value, attributes: Attribute | None = None) -> str:
+        location = self._location(argument.location) if isinstance(argument, BlockArgument) else ""
+        extra = f" {self.text(attributes)}" if attributes else ""
+        return f"{self.text(argument)}: {self.text(argument.type)}{extra}{location}"
+
+    def _location(self, location: Location) -> str:
+        wanted = self.options.locations
+        stated = location.stated if isinstance(location, SourceLocation) else None
+        if wanted is False or not (wanted or stated):
+            return ""
+        return f" loc({self.location_names.get(id(stated or location)) or place(stated or location, self)})"
+
+    def formatted(self, item: Operation | Term) -> None:
+        if isinstance(item, Term):
+            print_term(item, self)
+        elif item.definition is not None:
+            print_op(item, item.definition, self)
+
+    def attribute_dict(self, op: Operation, elide: Collection[str] = (), keyword: str = "") -> None:
+        stored = op.definition.stored if op.definition else {}
+        shown = [
+            (key, value)
+            for key, value in (*op.properties.items(), *self._attributes(op).items())
+            if key not in elide and not (key == SEGMENTS and key in op.properties) and stored.get(key) != value
+        ]
+        if shown and (text := entries(shown, self, terse=KnownAttributes in op.traits)):
+            self.parts.append(f" {keyword} {{{text}}}" if keyword else f" {{{text}}}")
+
+    def _attributes(self, op: Operation) -> dict[str, Attribute]:
+        keywords = op.regions and [
+            [region_number, block_number, argument.index, argument.keyword]
+            for region_number, region in enumerate(op.regions)
+            for block_number, block in enumerate(region.blocks)
+            for argument in block.keyword_arguments.values()
+        ]
+        return {**op.attributes, KEYWORDS_ATTRIBUTE: to_attribute(keywords)} if keywords else op.attributes
+
+    def _dictionary(self, items: dict[str, Attribute]) -> str:
+        if self._dictionaries is None or KEYWORDS_ATTRIBUTE in items:
+            return entries(items.items(), self)
+        key = (*items, *map(id, items.values()))
+        if (text := self._dictionaries.get(key)) is None:
+            text = self._dictionaries[key] = entries(items.items(), self)
+        return text
+
+    def print_operation(self, op: Operation) -> None:
+        if op.results:
+            declared = self.names.declare(op)
+            self.parts.append(f"{self._hooked_results(op, declared) if self._hooks_values else declared} = ")
+        if self.options.generic or op.definition is None or not self._print_custom(op):
+            self._print_generic(op)
+        if self.options.locations is not False:
+            self.parts.append(self._location(op.location))
+
+    def _hooked_results(self, op: Operation, declared: str) -> str:
+        firsts = [result for result in op.results if self.names.use(result).partition("#")[2] in ("", "0")]
+        pairs = zip(firsts, (group.partition(":") for group in declared.split(", ")), strict=True)
+        return ", ".join(
+            self.text(first, lambda name=name: name) + colon + count for first, (name, colon, count) in pairs
+        )
+
+    def _has_custom_form(self, op: Operation) -> bool:
+        definition = op.definition
+        if definition is None or (op.format is None and op.grammar is None):
+            return False
+        if op.name in self._typed_generic and KeepsGenericForm in op.traits:
+            return False
+        if not (definition.keys.issuperset(op.properties) and definition.keys.isdisjoint(op.attributes)):
+            return False
+        if None in op.operands or None in op.operand_types or None in op.result_types:
+            return False
+        try:
+            self._check(op)
+        except (DiagnosticError, ValueError, AttributeError, IndexError, TypeError):
+            # The last three, because an op's checks may take for granted that the ops within it are whole.
+            return False
+        return True
+
+    def _print_custom(self, op: Operation) -> bool:
+        if not self._has_custom_form(op):
+            return False
+        dialect, _, rest = op.name.partition(".")
+        mark, outer = len(self.parts), self._traits
+        self.parts.append(rest if dialect == self._dialect and "." not in rest else op.name)
+        self._traits = op.traits
+        try:
+            op.print(self)
+        except NoCustomForm:
+            self.roll_back(mark)
+            return False
+        finally:
+            self._traits = outer
+        return True
+
+    def _print_generic(self, op: Operation) -> None:
+        known = {}.get if self._hooks_values else self.names.of.get
+        operands = ", ".join([known(it) or (NULL_VALUE if it is None else self.text(it)) for it in op.operands])
+        name = self._quoted.get(op.name) or self._quoted.setdefault(op.name, quote(op.name))
+        text = f"{name}({operands})"
+        if op.successors:
+            text += f"[{self.join(op.successors)}]"
+        if WHOLE_PROPERTIES in op.properties:
+            text += f" <{self.text(op.properties[WHOLE_PROPERTIES])}>"
+        elif op.properties and (properties := self._dictionary(op.properties)):
+            text += f" <{{{properties}}}>"
+        attributes = op.attributes
+        if op.regions:
+            attributes, outer, self._traits = self._attributes(op), self._traits, ()
+            for at, region in enumerate(op.regions):
+                self.parts.append(", " if at else f"{text} (")
+                self.region(region)
+            text, self._traits = ")", outer
+        if attributes and (shown := self._dictionary(attributes)):
+            text += f" {{{shown}}}"
+        self.parts.append(f"{text} : {self.signature(op)}")
+
+    def region(self, region: Region, arguments: bool = True) -> None:
+        self.nested(self._region(region, arguments, self._traits, self.indent))
+
+    def _region(self, region: Region, arguments: bool, traits: tuple[Trait, ...], indent: str) -> Steps:
+        comments = region.comments or Comments()
+        self.parts.append(f"{{ {comments.after}\n" if comments.after else "{\n")
+        outer = self._dialect, self._traits
+        self._dialect, self._traits = default_dialect(traits), ()
+        self.names.enter(region)
+        for block in region.blocks:
+            is_entry = block is region.blocks[0]
+            labelled = not is_entry or _needs_label(block, arguments, traits)
+            yield self.block(block, indent, labelled, implicit_terminator(traits))
+        self.names.leave()
+        self._dialect, self._traits = outer
+        self.lines(comments.before, indent + INDENT, any(block.first_op for block in region.blocks))
+        self.parts.append(f"{indent}}}")
+        self.indent = indent
+
+    def block(self, block: Block, indent: str, labelled: bool, terminator: str | None = None) -> Steps:
+        for argument in block.arguments:
+            self.names.define_argument(argument)
+        comments = block.comments or Comments()
+        if labelled:
+            self.lines(comments.before, indent, block.parent is not None and block is not block.parent.blocks[0])
+            arguments = f"({', '.join(map(self.argument, block.arguments))})" if block.arguments else ""
+            after = f"  {comments.after}" if comments.after else ""
+            self.parts.append(f"{indent}{self.text(block)}{arguments}:{after}\n")
+        elif block.comments:
+            self.lines((*comments.before, *filter(None, [comments.after])), indent + INDENT, False)
+        ops = block.ops
+        if ops and ops[-1].name == terminator and self._goes_without_saying(ops[-1]):
+            ops.pop()
+        return self.operations(ops, indent + INDENT)
+
+    def _goes_without_saying(self, terminator: Operation) -> bool:
+        says_more = terminator.operands or terminator.attributes or terminator.regions or terminator.results
+        has_comment = terminator.comments and any((*terminator.comments.before, terminator.comments.after))
+        return not (says_more or has_comment or self._location(terminator.location))
+
+    def operations(self, ops: list[Operation], indent: str, follows_text: bool = False) -> Steps:
+        names, parts = self.names, self.parts
+        for op in ops:
+            comments = op.comments
+            if comments is not None:
+                self.lines(comments.before, indent, follows_text or op is not ops[0])
+            parts.append(indent)
+            self.indent = indent
+            counters = None
+            if op.regions:
+                names.release(op)
+                counters = names.restart() if Isolated in op.traits else None
+            if (postponed := self.operation(op)) is not None:
+                yield postponed
+            if counters is not None:
+                names.resume(counters)
+            names.define(op)
+            parts.append(f" {comments.after}\n" if comments is not None and comments.after else "\n")
+
+    def lines(self, lines: Sequence[str], indent: str, follows_text: bool) -> None:
+        """Whole-line comments. A blank line is kept only between two others."""
+        for line in lines:
+            if line or follows_text:
+                self.parts.append(f"{indent}{line}\n" if line else "\n")
+            follows_text = bool(line)
+
+
+def _needs_label(entry: Block, declares_arguments: bool, traits: tuple[Trait, ...]) -> bool:
+    if entry.arguments:
+        return declares_arguments
+    is_implied = entry.first_op is not None or SingleBlock in traits
+    return not is_implied or entry.name not in (None, "bb0")

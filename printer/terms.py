@@ -1,0 +1,153 @@
+"""The MLIR text of types and attributes. Parts go back through the printer, so that hooks apply at every depth."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from .. import ir
+from ..ir.locations import SourceLocation
+from ..ir.syntax import key_text, quote, symbol_text
+from ..ir.terms import Term
+from .elements import dense_array, dense_elements, number, sparse_elements
+
+if TYPE_CHECKING:
+    from .mlir import MlirPrinter
+
+_SIGNS = {"signless": "i", "signed": "si", "unsigned": "ui"}
+
+
+def _size(size: int | None) -> str:
+    return "?" if size is None else str(size)
+
+
+def _shaped(word: str, type: ir.ShapedType, printer: MlirPrinter, *extras: ir.Attribute | None) -> str:
+    scalable = type.scalable if isinstance(type, ir.VectorType) else ()
+    sizes = [f"[{size}]" if at in scalable else _size(size) for at, size in enumerate(type.shape or ())]
+    shape = "x".join([*(["*"] if type.shape is None else sizes), printer.text(type.element)])
+    return f"{word}<{', '.join([shape, *(_item(extra, printer) for extra in extras if extra is not None)])}>"
+
+
+def _item(attribute: ir.Attribute, printer: MlirPrinter) -> str:
+    """An attribute in a place where i64 and f64 go without saying."""
+    if id(attribute) not in printer.alias_names:
+        if isinstance(attribute, ir.IntegerAttr) and attribute.type == ir.i64:
+            return printer.text(attribute, lambda: str(attribute.value))
+        if isinstance(attribute, ir.FloatAttr) and attribute.type == ir.f64:
+            text = number(attribute.bits, ir.f64)
+            return printer.text(attribute, None if "x" in text else lambda: text)
+    return printer.text(attribute)
+
+
+def entries(items: Iterable[tuple[str, ir.Attribute]], printer: MlirPrinter, terse: bool = False) -> str:
+    """The inside of a dictionary. A terse one leaves out `: i64` and `: f64`."""
+    hidden, texts = printer.options.hide, []
+    for key, value in items:
+        if key in hidden:
+            continue
+        if isinstance(value, ir.UnitAttr) and id(value) not in printer.alias_names:
+            texts.append(key_text(key))
+        else:
+            texts.append(f"{key_text(key)} = {_item(value, printer) if terse else printer.text(value)}")
+    return ", ".join(texts)
+
+
+def _typed(text: str, type: ir.Type | None, printer: MlirPrinter) -> str:
+    return text if type is None else f"{text} : {printer.text(type)}"
+
+
+def _affine_inputs(item: ir.AffineMap | ir.AffineSet) -> tuple[str, Callable[[ir.AffineExpr], str]]:
+    leaves = [*map(ir.AffineDim, range(item.num_dims)), *map(ir.AffineSymbol, range(item.num_symbols))]
+    names = list(item.names if item.names and len(item.names) == len(leaves) else map(str, leaves))
+    by_leaf: dict[ir.AffineExpr, str] = dict(zip(leaves, names, strict=True))
+    symbols = f"[{', '.join(names[item.num_dims :])}]" if item.num_symbols else ""
+    return f"({', '.join(names[: item.num_dims])}){symbols}", lambda leaf: by_leaf.get(leaf) or str(leaf)
+
+
+def _affine_map(item: ir.AffineMap, printer: MlirPrinter) -> str:
+    inputs, leaf = _affine_inputs(item)
+
+    def listed(expressions: Iterable[ir.AffineExpr]) -> str:
+        return ", ".join(expression.spell(leaf) for expression in expressions)
+
+    sizes = ", ".join(listed(bounds) if len(bounds) == 1 else f"min({listed(bounds)})" for bounds in item.sizes)
+    return f"affine_map<{inputs} -> ({listed(item.results)}){f' size ({sizes})' if sizes else ''}>"
+
+
+def _affine_set(item: ir.AffineSet, printer: MlirPrinter) -> str:
+    inputs, leaf = _affine_inputs(item)
+    constraints = (f"{expression.spell(leaf)} {'==' if equal else '>='} 0" for expression, equal in item.constraints)
+    return f"affine_set<{inputs} : ({', '.join(constraints)})>"
+
+
+def _strided(layout: ir.StridedLayout, printer: MlirPrinter) -> str:
+    offset = "" if layout.offset == 0 else f", offset: {_size(layout.offset)}"
+    return f"strided<[{', '.join(map(_size, layout.strides))}]{offset}>"
+
+
+def _distinct(item: ir.DistinctAttr, printer: MlirPrinter) -> str:
+    return f"distinct[{item.number}]<{'' if item.referenced == ir.UnitAttr() else printer.text(item.referenced)}>"
+
+
+def place(location: ir.Location, printer: MlirPrinter) -> str:
+    """What stands inside `loc(...)`."""
+
+    def inner(part: ir.Location) -> str:
+        return printer.alias_names.get(id(part)) or place(part, printer)
+
+    match location:
+        case SourceLocation():
+            return inner(location.resolved)
+        case ir.FileLocation(filename, line, column, end):
+            to = "" if end is None else f" to {'' if end[0] == line else end[0]}:{end[1]}"
+            return f"{quote(filename)}:{line}:{column}{to}"
+        case ir.NameLocation(name, child):
+            return quote(name) + (f"({inner(child)})" if child else "")
+        case ir.CallSiteLocation(callee, caller):
+            return f"callsite({inner(callee)} at {inner(caller)})"
+        case ir.FusedLocation(parts, metadata):
+            return f"fused{f'<{printer.text(metadata)}>' if metadata else ''}[{', '.join(map(inner, parts))}]"
+    return "unknown"
+
+
+_RULES: dict[type, Callable[[Any, MlirPrinter], str]] = {
+    ir.IntegerType: lambda type, _: f"{_SIGNS[type.signedness]}{type.width}",
+    ir.IndexType: lambda *_: "index",
+    ir.FloatType: lambda type, _: type.name,
+    ir.NoneType: lambda *_: "none",
+    ir.ComplexType: lambda type, printer: f"complex<{printer.text(type.element)}>",
+    ir.TupleType: lambda type, printer: f"tuple<{printer.join(type.types)}>",
+    ir.FunctionType: lambda type, printer: f"({printer.join(type.inputs)}) -> {printer.result_types(type.results)}",
+    ir.TensorType: lambda type, printer: _shaped("tensor", type, printer, type.encoding),
+    ir.VectorType: lambda type, printer: _shaped("vector", type, printer),
+    ir.MemRefType: lambda type, printer: _shaped("memref", type, printer, type.layout, type.memory_space),
+    ir.OpaqueType: lambda type, _: f"!{type.text}",
+    ir.IntegerAttr: lambda it, printer: _typed(
+        number(it.value, it.type), None if it.type == ir.i1 else it.type, printer
+    ),
+    ir.FloatAttr: lambda item, printer: _typed(number(item.bits, item.type), item.type, printer),
+    ir.StringAttr: lambda item, printer: _typed(quote(item.value), item.type, printer),
+    ir.UnitAttr: lambda *_: "unit",
+    ir.TypeAttr: lambda item, printer: printer.text(item.value),
+    ir.SymbolRefAttr: lambda item, _: "::".join(map(symbol_text, (item.name, *item.nested))),
+    ir.ArrayAttr: lambda array, printer: f"[{', '.join([_item(item, printer) for item in array.items])}]",
+    ir.DictAttr: lambda item, printer: f"{{{entries(item.entries, printer, terse=not printer.options.generic)}}}",
+    ir.DistinctAttr: _distinct,
+    ir.OpaqueAttr: lambda item, printer: _typed(f"#{item.text}", item.type, printer),
+    ir.StridedLayout: _strided,
+    ir.AffineMap: _affine_map,
+    ir.AffineSet: _affine_set,
+    ir.DenseArrayAttr: dense_array,
+    ir.DenseElementsAttr: dense_elements,
+    ir.DenseStringsAttr: dense_elements,
+    ir.SparseElementsAttr: sparse_elements,
+    ir.DenseResourceAttr: lambda item, printer: _typed(f"dense_resource<{key_text(item.name)}>", item.type, printer),
+}
+
+
+def spell_term(term: Term, printer: MlirPrinter) -> str:
+    if (rule := _RULES.get(type(term))) is not None:
+        return rule(term, printer)
+    if isinstance(term, ir.Location):
+        return f"loc({place(term, printer)})"
+    return f"{'!' if isinstance(term, ir.Type) else '#'}{term.mnemonic}{printer.capture(lambda: term.print(printer))}"
