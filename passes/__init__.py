@@ -1,0 +1,21 @@
+"""Passes and what runs them. Each name is imported on first use, so that a pipeline loads only its own passes."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .manager import run_pipeline
+    from .pipeline import register_pass
+
+__all__ = ["register_pass", "run_pipeline"]
+
+_HOMES = {
+    "register_pass": ".pipeline",
+    "run_pipeline": ".manager",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)

@@ -1,0 +1,54 @@
+"""The `stair` command. Exit status 1 means bad input, and 2 a bad call."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from ..ir import DiagnosticError
+from . import commands
+
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+class UsageError(Exception):
+    """Raised by a command for flags that do not go together."""
+
+
+def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="stair", description="A compiler IR that you can write by hand.")
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    # Only the command that is called is imported.
+    for name in [name for name in names if name in arguments[:1]] or names:
+        command = import_module(f"{commands.__name__}.{name}")
+        subparser = subparsers.add_parser(name, help=command.__doc__, description=command.__doc__)
+        command.configure(subparser)
+        subparser.set_defaults(run=command.run, usage_error=subparser.error)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        args = _parser(arguments).parse_args(arguments)
+        try:
+            return args.run(args) or 0
+        except UsageError as error:
+            return args.usage_error(str(error))
+    except DiagnosticError as error:
+        print(error, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes standard output once more as it exits, which would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    except (OSError, MemoryError) as error:
+        print(f"error: {error or 'out of memory'}", file=sys.stderr)
+        return 1
