@@ -1,0 +1,56 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from stair.parser import parse
+from stair.printer import to_text
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def mlir_opt():
+    """Runs mlir-opt on a text, and gives what it prints."""
+    program = os.environ.get("MLIR_OPT") or shutil.which("mlir-opt-22") or shutil.which("mlir-opt")
+    if program is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs mlir-opt 22 (Debian: mlir-22-tools)")
+
+    def run(text, *flags):
+        data = text.encode("utf-8", "surrogateescape")
+        done = subprocess.run([program, "--allow-unregistered-dialect", *flags], input=data, capture_output=True)
+        assert done.returncode == 0, f"mlir-opt refuses it: {done.stderr.decode(errors='replace')}"
+        return done.stdout.decode("utf-8", "surrogateescape")
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def same_to_mlir(mlir_opt):
+    """Asserts that both of our printed forms mean to mlir-opt what the text means."""
+
+    def check(text):
+        wanted, module = mlir_opt(text, "--mlir-print-op-generic"), parse(text)
+        for generic in (True, False):
+            assert mlir_opt(to_text(module, generic=generic), "--mlir-print-op-generic") == wanted
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def stair_cli():
+    """Runs the command in a process of its own, and gives its status, output and errors."""
+
+    def run(*arguments, stdin=""):
+        command = [sys.executable, "-m", "stair.tools", *map(str, arguments)]
+        done = subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8", timeout=600)
+        assert "Traceback" not in done.stderr, done.stderr
+        return done.returncode, done.stdout, done.stderr
+
+    return run
