@@ -1,0 +1,314 @@
+"""Loops and branches whose regions run one after another."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ...ir import (
+    Argument,
+    Block,
+    BlockArgument,
+    Bodies,
+    Body,
+    Constraint,
+    EndsWith,
+    Entry,
+    FunctionType,
+    Grammar,
+    HasParent,
+    IntegerType,
+    Operand,
+    Operands,
+    Operation,
+    Printer,
+    Property,
+    Pure,
+    Reader,
+    Results,
+    SingleBlock,
+    Terminator,
+    Type,
+    Value,
+    i1,
+    index,
+    kinds,
+)
+from ...ir.diagnostics import counted
+from .._control import (
+    arrow_text,
+    assignments_text,
+    carried_arguments,
+    check_branches,
+    check_carried,
+    check_yield,
+    listed,
+    only_block,
+    print_branches,
+    types_of,
+)
+
+_COUNTER = Constraint(
+    "an index or a signless integer",
+    lambda type: type == index or (isinstance(type, IntegerType) and type.signedness == "signless"),
+)
+_YIELDING = (Pure, SingleBlock, EndsWith("scf.yield", implicit=True))
+
+
+class YieldOp(Operation, name="scf.yield"):
+    """Ends a region, and hands these values to the op around it."""
+
+    values = Operands()
+    traits = (Pure, Terminator, HasParent("scf.for", "scf.if", "scf.while", "scf.index_switch", "scf.execute_region"))
+    format = "attr-dict{ $values : type($values)}"
+
+
+def _for_header(
+    unsigned: bool | None,
+    counter: str,
+    lower: str,
+    upper: str,
+    step: str,
+    assignments: list[tuple[str, str]] | None,
+    types: Sequence[Type] | None,
+    counter_type: Type | None,
+) -> Entry:
+    arguments = [Argument(counter, counter_type or index), *carried_arguments(assignments or (), types or ())]
+    return Entry(arguments, (unsigned, [lower, upper, step], [init for _, init in assignments or ()]))
+
+
+class ForOp(Operation, name="scf.for"):
+    """Counts from a lower bound up to an upper one, carrying values from one iteration to the next."""
+
+    lower, upper, step = Operand(_COUNTER), Operand(like="lower"), Operand(like="lower")
+    inits = Operands()
+    body = Body()
+    outputs = Results(like="inits", by=tuple)
+    unsigned = Property(kinds.flag("unsigned"), key="unsignedCmp", default=False)
+    traits = _YIELDING
+    grammar = Grammar(
+        """
+        start: header BODY [DICTIONARY]
+        header: [unsigned] VALUE "=" VALUE "to" VALUE "step" VALUE _carried [":" TYPE]
+        _carried: ["iter_args" assignments "->" result_types]
+        unsigned: "unsigned"
+        """,
+        header=_for_header,
+        unsigned=lambda: True,
+    )
+
+    @staticmethod
+    def define(lower: Value, upper: Value, step: Value, inits: Sequence[Value] = ()) -> ForOp:
+        """A loop with an empty block, which is to end in a `YieldOp`."""
+        return ForOp(lower, upper, step, inits, Block([lower.type, *types_of(inits)]), types_of(inits))
+
+    @property
+    def block(self) -> Block:
+        return self.body.block
+
+    @property
+    def counter(self) -> BlockArgument:
+        return self.block.arguments[0]
+
+    @property
+    def carried(self) -> list[BlockArgument]:
+        return self.block.arguments[1:]
+
+    @classmethod
+    def parse(cls, reader: Reader, parts: list[Any]) -> Operation:
+        header, body, attributes = parts
+        unsigned, bounds, inits = header.parts
+        counter, *types = (argument.type for argument in header.arguments)
+        operands = *reader.operands(bounds, counter), reader.operands(inits, types)
+        return cls(*operands, body, types, unsigned, attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        printer.write(" unsigned " if self.unsigned else " ")
+        printer.write(self.counter, " = ", self.lower, " to ", self.upper, " step ", self.step)
+        if self.inits:
+            printer.write(" iter_args", assignments_text(printer, self.carried, self.inits))
+            printer.write(arrow_text(printer, self.result_types))
+        if self.counter.type != index:
+            printer.write(" : ", self.counter.type)
+        printer.write(" ")
+        printer.region(self.body, arguments=False)
+        printer.attribute_dict(self, ("unsignedCmp",))
+
+    def verify(self) -> None:
+        check_carried(self, self.inits)
+        check_yield(self, only_block(self, self.body, (self.lower.type, *self.result_types)), self.result_types)
+
+
+class IfOp(Operation, name="scf.if"):
+    """Runs one of two regions. Without results, the second may be left out."""
+
+    condition = Operand(i1)
+    then_region, else_region = Body(), Body()
+    outputs = Results()
+    traits = _YIELDING
+    grammar = Grammar('start: VALUE ["->" result_types] REGION ["else" REGION] [DICTIONARY]')
+
+    @staticmethod
+    def define(condition: Value, types: Sequence[Type] = (), with_else: bool = False) -> IfOp:
+        """A branch with empty blocks, each of which is to end in a `YieldOp`."""
+        return IfOp(condition, Block(), Block() if types or with_else else None, types)
+
+    @classmethod
+    def parse(cls, reader: Reader, parts: list[Any]) -> Operation:
+        condition, types, then_region, else_region, attributes = parts
+        return cls(reader.operand(condition, i1), then_region, else_region, types, attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        printer.write(" ", self.condition)
+        print_branches(self, printer)
+
+    def verify(self) -> None:
+        check_branches(self)
+
+
+class ConditionOp(Operation, name="scf.condition"):
+    """Ends the first region of an `scf.while`. Its values go to the second if the condition holds, and else out."""
+
+    condition = Operand(i1)
+    values = Operands()
+    traits = (Pure, Terminator, HasParent("scf.while"))
+    format = "($condition) attr-dict{ $values : type($values)}"
+
+
+def _while_header(assignments: list[tuple[str, str]] | None, signature: Type) -> Entry:
+    if not isinstance(signature, FunctionType):
+        raise ValueError(f"expected a signature such as (i32) -> i32, found {signature}")
+    inits = [init for _, init in assignments or ()]
+    return Entry(carried_arguments(assignments or (), signature.inputs), (inits, signature))
+
+
+class WhileOp(Operation, name="scf.while"):
+    """Runs `before` and `after` in turn, until the condition at the end of `before` fails."""
+
+    inits = Operands()
+    before, after = Body(), Body()
+    outputs = Results()
+    traits = (Pure, SingleBlock)
+    grammar = Grammar(
+        """
+        start: header BODY "do" REGION ["attributes" DICTIONARY]
+        header: [assignments] ":" TYPE
+        """,
+        header=_while_header,
+    )
+
+    @staticmethod
+    def define(inits: Sequence[Value], types: Sequence[Type] | None = None) -> WhileOp:
+        """A loop with empty blocks, to end in a `ConditionOp` and a `YieldOp`. `types` default to those of `inits`."""
+        types = types_of(inits) if types is None else types
+        return WhileOp(inits, Block(types_of(inits)), Block(types), types)
+
+    @classmethod
+    def parse(cls, reader: Reader, parts: list[Any]) -> Operation:
+        header, before, after, attributes = parts
+        inits, signature = header.parts
+        return cls(reader.operands(inits, signature.inputs), before, after, signature.results, attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        if self.inits:
+            printer.write(" ", assignments_text(printer, self.before.block.arguments, self.inits))
+        printer.write(f" : ({printer.join(self.operand_types)}) -> {printer.result_types(self.result_types)} ")
+        printer.region(self.before, arguments=False)
+        printer.write(" do ")
+        printer.region(self.after)
+        printer.attribute_dict(self, keyword="attributes")
+
+    def verify(self) -> None:
+        test = only_block(self, self.before, self.operand_types).last_op
+        if not isinstance(test, ConditionOp):
+            raise self.error("needs 'scf.condition' at the end of its first region")
+        if (passed := types_of(test.values)) != self.result_types:
+            note = test.location.diagnostic("the condition is here")
+            raise self.error(f"has results {listed(self.result_types)}, and its condition passes {listed(passed)}", note)
+        after = only_block(self, self.after, self.result_types)
+        if not isinstance(after.last_op, YieldOp):
+            raise self.error("needs 'scf.yield' at the end of its second region")
+        check_yield(self, after, self.operand_types)
+
+
+class IndexSwitchOp(Operation, name="scf.index_switch"):
+    """Runs the region of the case that equals an index, or else the default one."""
+
+    selector = Operand(index)
+    cases = Property(kinds.integers())
+    default_region, case_regions = Body(), Bodies()
+    outputs = Results()
+    # MLIR reads no implicit terminator in a case, so these are always printed.
+    traits = (Pure, SingleBlock, EndsWith("scf.yield"))
+    grammar = Grammar(
+        """
+        start: VALUE [DICTIONARY] ["->" TYPES] cases "default" REGION
+        cases: case*
+        case: "case" INTEGER REGION
+        """
+    )
+
+    @classmethod
+    def parse(cls, reader: Reader, parts: list[Any]) -> Operation:
+        selector, attributes, types, cases, default = parts
+        regions = [region for _, region in cases]
+        for block in (region.blocks[-1] for region in (default, *regions)):
+            if block.last_op is None or Terminator not in block.last_op.traits:
+                block.append(YieldOp())
+        numbers = [number for number, _ in cases]
+        return cls(reader.operand(selector, index), numbers, default, regions, types, attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        printer.write(" ", self.selector)
+        printer.attribute_dict(self, ("cases",))
+        if self.results:
+            printer.write(" -> ", printer.join(self.result_types))
+        labels = [*(f"case {number} " for number in self.cases), "default "]
+        for label, region in zip(labels, (*self.case_regions, self.default_region), strict=True):
+            printer.newline()
+            printer.write(label)
+            printer.region(region)
+
+    def verify(self) -> None:
+        cases = self.cases
+        if len(cases) != len(self.case_regions):
+            raise self.error(f"has {counted(len(cases), 'case')} and {counted(len(self.case_regions), 'region')}")
+        if len(set(cases)) != len(cases):
+            raise self.error(f"has the case {next(case for case in cases if cases.count(case) > 1)} twice")
+        for region in self.regions:
+            check_yield(self, only_block(self, region), self.result_types)
+
+
+class ExecuteRegionOp(Operation, name="scf.execute_region"):
+    """Runs its region once. The region may have several blocks."""
+
+    body = Body()
+    outputs = Results()
+    no_inline = Property(kinds.flag("no_inline"), default=False)
+    traits = (Pure,)
+    grammar = Grammar(
+        """
+        start: ["->" result_types] [no_inline] REGION [DICTIONARY]
+        no_inline: "no_inline"
+        """,
+        no_inline=lambda: True,
+    )
+
+    @classmethod
+    def parse(cls, reader: Reader, parts: list[Any]) -> Operation:
+        types, no_inline, body, attributes = parts
+        return cls(body, types, no_inline, attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        if self.results:
+            printer.write(" -> ", printer.result_types(self.result_types))
+        printer.write(" no_inline " if self.no_inline else " ")
+        printer.region(self.body)
+        printer.attribute_dict(self, ("no_inline",))
+
+    def verify(self) -> None:
+        if not self.body.blocks or self.body.blocks[0].arguments:
+            raise self.error("needs a region whose first block takes no arguments")
+        for block in self.body.blocks:
+            if isinstance(block.last_op, YieldOp):
+                check_yield(self, block, self.result_types)
