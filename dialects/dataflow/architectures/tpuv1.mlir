@@ -1,0 +1,57 @@
+// TPU v1: a weight-stationary 256 x 256 systolic array, whose weights have a DRAM of their own.
+// Figures and constraints are those of FactorFlow (MIT licence), branch conv-mapper, commit e17cb43.
+dataflow.architecture @tpuv1 {
+  dataflow.memory @DRAM {
+    keeps = ["input", "output"], capacity_values = 8589934592, word_bits = 64, value_bits = 8,
+    read_pj_per_value = 560.0, write_pj_per_value = 560.0,
+    read_values_per_cycle = 4.0, write_values_per_cycle = 4.0,
+    loop_order = {convolution = ["M", "Q", "C", "R", "S", "P"]}
+  }
+  dataflow.memory @WeightsDRAM {
+    keeps = ["weight"], capacity_values = 8589934592, word_bits = 64, value_bits = 8,
+    read_pj_per_value = 560.0, write_pj_per_value = 560.0,
+    read_values_per_cycle = 4.0, write_values_per_cycle = 4.0
+  }
+  dataflow.memory @UnifiedBuffer {
+    keeps = ["input"], capacity_values = 25165824, word_bits = 128, value_bits = 8,
+    read_pj_per_value = 19.66, write_pj_per_value = 19.66,
+    read_values_per_cycle = 16.0, write_values_per_cycle = 16.0
+  }
+  dataflow.memory @WeightsFIFO {
+    keeps = ["weight"], capacity_values = 262144, word_bits = 128, value_bits = 8,
+    read_pj_per_value = 2.11, write_pj_per_value = 2.11,
+    read_values_per_cycle = 4.0, write_values_per_cycle = 4.0
+  }
+  dataflow.fanout @SARows {
+    mesh = 256, multicast = true, reduction = true,
+    dims = ["M"],
+    factor_constraints = {M = {eq = 256}}
+  }
+  dataflow.memory @Accumulator {
+    keeps = ["output"], capacity_values = 4096, buffering = 2, word_bits = 32, value_bits = 32,
+    read_pj_per_value = 3.03, write_pj_per_value = 3.03,
+    read_values_per_cycle = 4.0, write_values_per_cycle = 4.0,
+    loop_order = {convolution = ["C", "R", "S", "_", "_", "_"]},
+    factor_constraints = {convolution = {C = {eq = 1}, R = {eq = 1}, S = {eq = 1}}}
+  }
+  dataflow.fanout @SACols {
+    mesh = 256, multicast = true, reduction = true,
+    dims = {product = ["K"], convolution = ["C"]},
+    factor_constraints = {product = {K = {eq = 256}}, convolution = {C = {eq = 256}}}
+  }
+  dataflow.memory @Register {
+    keeps = ["weight"], capacity_values = 2, buffering = 2, word_bits = 8, value_bits = 8,
+    read_pj_per_value = 0.01, write_pj_per_value = 0.01,
+    read_values_per_cycle = 1.0, write_values_per_cycle = 1.0,
+    loop_order = {product = ["M", "K", "N"], convolution = ["M", "Q", "C", "R", "S", "P"]},
+    factor_constraints = {
+      product = {M = {eq = 1}, K = {eq = 1}},
+      convolution = {M = {eq = 1}, Q = {eq = 1}, C = {eq = 1}, R = {eq = 1}, S = {eq = 1}}
+    }
+  }
+  dataflow.compute @Compute {
+    mac_pj = 0.15,
+    dims = {product = ["N"]},
+    factor_constraints = {product = {N = {eq = 1}}}
+  }
+}
