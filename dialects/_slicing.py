@@ -1,0 +1,143 @@
+"""What `tensor` and `memref` share: lists that mix integers and values, slices, and regrouped dimensions.
+
+MLIR stores a mixed list such as `[0, %i]` twice over: its values as operands, and an array with DYNAMIC in their places.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from ..ir import Operands, Operation, Printer, Property, Reader, ShapedType, Value, index, kinds
+from ..ir.diagnostics import counted
+
+DYNAMIC = -(2**63)
+Mixed = Sequence[int | Value]
+Groups = Sequence[Sequence[int]]
+
+# Add this rule to a grammar. `mixed` gives a list of integers and names, for `read_mixed`.
+MIXED_RULE = '\nmixed: "[" ((INTEGER | VALUE) ("," (INTEGER | VALUE))*)? "]"\n'
+REASSOCIATION = kinds.list_of(kinds.list_of(int))
+SLICE_KEYS = ("static_offsets", "static_sizes", "static_strides")
+
+
+def read_mixed(reader: Reader, items: Sequence[int | str]) -> list[int | Value]:
+    return [reader.operand(item, index) if isinstance(item, str) else item for item in items]
+
+
+def mixed_text(printer: Printer, items: Mixed) -> str:
+    return f"[{', '.join(printer.text(item) if isinstance(item, Value) else str(item) for item in items)}]"
+
+
+def mixed_fields(**lists: Mixed) -> dict[str, Any]:
+    """For a builder: each list `x` as the operands `x` and the property `static_x`."""
+    fields: dict[str, Any] = {}
+    for name, items in lists.items():
+        fields[name] = [item for item in items if isinstance(item, Value)]
+        fields[f"static_{name}"] = [DYNAMIC if isinstance(item, Value) else item for item in items]
+    return fields
+
+
+def mixed(op: Operation, name: str) -> list[int | Value]:
+    """The list that an op holds in its fields `name` and `static_name`."""
+    static, values = getattr(op, f"static_{name}"), getattr(op, name)
+    if static.count(DYNAMIC) != len(values):
+        raise op.error(f"needs {counted(static.count(DYNAMIC), 'value')} for '{name}', not {len(values)}")
+    remaining = iter(values)
+    return [next(remaining) if item == DYNAMIC else item for item in static]
+
+
+def known(items: Mixed) -> tuple[int | None, ...]:
+    """A mixed list as a shape, with None for each value."""
+    return tuple(None if isinstance(item, Value) else item for item in items)
+
+
+def shaped(value: Value) -> ShapedType:
+    """The type of a value that is known to be a tensor, a memref or a vector."""
+    if not isinstance(value.type, ShapedType):
+        raise ValueError(f"expected a tensor or a memref, found {value.type}")
+    return value.type
+
+
+class SliceOp(Operation):
+    """An op with offsets, sizes and strides. List it first among the bases, after which its operands come last."""
+
+    offsets, sizes, strides = Operands(index), Operands(index), Operands(index)
+    static_offsets = Property(kinds.integers())
+    static_sizes = Property(kinds.integers())
+    static_strides = Property(kinds.integers())
+
+    @property
+    def mixed_offsets(self) -> list[int | Value]:
+        return mixed(self, "offsets")
+
+    @property
+    def mixed_sizes(self) -> list[int | Value]:
+        return mixed(self, "sizes")
+
+    @property
+    def mixed_strides(self) -> list[int | Value]:
+        return mixed(self, "strides")
+
+    def print_slice(self, printer: Printer) -> None:
+        """Write the three lists and the attributes."""
+        lists = self.mixed_offsets, self.mixed_sizes, self.mixed_strides
+        printer.write(" ".join(mixed_text(printer, items) for items in lists))
+        printer.attribute_dict(self, SLICE_KEYS)
+
+    def check_slice(self, whole: ShapedType) -> None:
+        """The lists have an item for each dimension of `whole`, and what is known of them stays within it."""
+        lists = {"offset": self.mixed_offsets, "size": self.mixed_sizes, "stride": self.mixed_strides}
+        for noun, items in lists.items():
+            if len(items) != whole.rank:
+                raise self.error(f"needs {counted(whole.rank, noun)} for {whole}, not {len(items)}")
+            if noun != "stride" and any(item is not None and item < 0 for item in known(items)):
+                raise self.error(f"cannot have a negative {noun}")
+        for at, (extent, offset, size, stride) in enumerate(zip(whole.dims, *map(known, lists.values()), strict=True)):
+            if extent is not None and offset is not None and size != 0:
+                last = offset if size is None or stride is None else max(offset, offset + (size - 1) * stride)
+                if last >= extent:
+                    raise self.error(f"reaches index {last} in dimension {at} of {whole}, which is out of bounds")
+
+
+def dropped_dimensions(sizes: Sequence[int | None], reduced: Sequence[int | None]) -> list[int] | None:
+    """The dimensions of size 1 to leave out of `sizes` to get `reduced`, or None if that cannot be done."""
+    dropped: list[int] = []
+    for at, size in enumerate(sizes):
+        kept = at - len(dropped)
+        if kept == len(reduced) or size != reduced[kept]:
+            if size != 1:
+                return None
+            dropped.append(at)
+    return dropped if len(sizes) - len(dropped) == len(reduced) else None
+
+
+def collapsed_shape(shape: Sequence[int | None], groups: Groups) -> tuple[int | None, ...]:
+    parts: list[list[Any]] = [[shape[at] for at in group] for group in groups]
+    return tuple(None if None in part else math.prod(part) for part in parts)
+
+
+def check_reassociation(op: Operation, groups: Groups, expanded: ShapedType, collapsed: ShapedType) -> None:
+    """Each dimension of `collapsed` is the product of one run of the dimensions of `expanded`."""
+    if expanded.element != collapsed.element:
+        raise op.error(f"cannot change the element type between {expanded.element} and {collapsed.element}")
+    if len(groups) != collapsed.rank:
+        raise op.error(f"needs {counted(collapsed.rank, 'group')} of dimensions for {collapsed}, not {len(groups)}")
+    if not groups:
+        if any(size != 1 for size in expanded.dims):
+            raise op.error(f"has no groups, so every size of {expanded} must be 1")
+    elif [at for group in groups for at in group] != list(range(expanded.rank)):
+        raise op.error(f"needs groups that list the {counted(expanded.rank, 'dimension')} of {expanded} in order")
+    for at, size in enumerate(collapsed_shape(expanded.dims, groups)):
+        if size != collapsed.dims[at]:
+            raise op.error(f"needs size {'?' if size is None else size} in dimension {at} of {collapsed}")
+
+
+def check_output_shape(op: Operation, expanded: ShapedType) -> None:
+    """An op's mixed list `output_shape` agrees with its result."""
+    sizes = known(mixed(op, "output_shape"))
+    if len(sizes) != expanded.rank or any(
+        own not in (None, size) for own, size in zip(expanded.dims, sizes, strict=True)
+    ):
+        raise op.error(f"has an output_shape that is not that of {expanded}")
