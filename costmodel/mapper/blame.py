@@ -51,7 +51,7 @@ def plain_mapping(problem: Problem) -> Mapping:
         covered = math.prod(columns[-1])
         if covered < size:
             raise _uncovered(problem, axis, ranges)
-        if covered > size and not problem.padding:
+        if covered > size and not problem.may_pad:
             raise _unpadded(problem, axis, ranges)
         room = {at: spare * ranges[at].least // columns[-1][at] for at, spare in room.items()}
     mapping = _mapping(problem, [[column[at] for column in columns] for at in range(len(problem.trips))])

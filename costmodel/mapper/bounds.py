@@ -4,53 +4,55 @@ import math
 
 import numpy as np
 
-from ..architecture import multicasts, reduces, shares_overlap
-from ..nest import NestedLoop, footprint
-from .goal import Goal
-from .prices import DRAIN, FILL, READ, UPDATE, Prices
-from .problem import Floats, Path, Problem, Subscript
+from .plans import Plans
+from .prices import FILL, READ, UPDATE, Prices
+from .problem import Floats, Path, Subscript
 
 
-def score_loads(goal: Goal, loads: Floats, least_cycles: Floats | float, leakage: Floats | float) -> Floats:
-    """Scores `loads`, whose first axis is the dynamic energy and then the times of some ports.
-
-    An infinite energy marks a dead end.
-    """
-    cycles = np.maximum(loads[1:].max(axis=0, initial=0), least_cycles)
-    with np.errstate(invalid="ignore"):
-        return np.where(loads[0] < math.inf, goal.score(loads[0] + leakage * cycles, cycles), math.inf)
-
-
-def compulsory_loads(prices: Prices) -> Floats:
-    """By plan and load: no mapping of the plan has less."""
-    problem, plans = prices.problem, prices.plans
-    steps = plans.steps.astype(float)
-    padded = steps * plans.spatial.prod(axis=1)
-    values = np.empty_like(prices.accesses_per_value)
+def least_energy_and_cycles(prices: Prices, plans: Plans) -> tuple[Floats, Floats]:
+    """By plan: the dynamic energy and the cycles below which none of its mappings goes, however it is finished."""
+    problem = plans.problem
+    accesses = prices.accesses_per_value(plans)
+    padded = plans.steps * plans.unrolled(problem.meshes)
     for number, path in enumerate(problem.paths):
-        subscripts = problem.subscripts[path.operand]
-        inside = plans.spatial[:, [at >= path.boundary for at in problem.meshes]].prod(axis=1, dtype=float)
-        shared = plans.spatial[:, sharing_meshes(problem, path)].prod(axis=1, dtype=float)
-        if path.to_macs:
-            one = steps.prod(axis=1)
-            group = one * _least_values(subscripts, shared, padded)
-            first_visits = _most_values(subscripts, steps * shared, padded)
-        else:
-            one = _least_values(subscripts, steps * inside, padded)
-            first_visits = group = _least_values(subscripts, steps * inside * shared, padded)
-        values[:, number, READ] = np.maximum(group - first_visits, 0) if problem.starts_at_zero(path) else group
-        values[:, number, UPDATE] = group
-        values[:, number, FILL] = 0 if problem.starts_at_zero(path) else one
-        values[:, number, DRAIN] = one
-    loads = np.einsum("npa,pal->nl", values * prices.accesses_per_value, prices.per_access) * prices.shares
-    loads[:, 0] += prices.mac_energy
-    return loads
+        accesses[number] *= (_to_macs if path.to_macs else _to_memory)(plans, path, padded)
+    loads = np.einsum("pan,pal->ln", accesses, prices.per_access) / prices.sharers(plans)
+
+    steps = plans.total_steps / plans.headroom_outside(len(problem.architecture.levels))
+    cycles = problem.architecture.compute.cycles_per_mac * steps
+    for port, load in zip(prices.ports, loads[1:], strict=True):
+        cycles = np.maximum(cycles, load / plans.headroom_outside(port.position))
+    return loads[0] + plans.mac_energy, cycles
 
 
-def sharing_meshes(problem: Problem, path: Path) -> list[bool]:
-    """For each mesh, whether it feeds overlapping tiles of this link together."""
-    levels = problem.architecture.levels
-    return [path.parent < at < path.boundary and shares_overlap(levels[at]) for at in problem.meshes]
+def _to_memory(plans: Plans, path: Path, padded: Floats) -> Floats:
+    """By action and plan: the fewest values for one child or one group. Further unrolling only adds to their sum."""
+    problem = plans.problem
+    subscripts, overlapping = problem.subscripts[path.operand], problem.overlapping_meshes(path)
+    own = plans.steps * plans.unrolled(at for at in problem.meshes if at > path.child)
+    values = np.empty((4, len(plans)))
+    values[:] = _least_values(subscripts, own, padded)
+    if overlapping:
+        values[[READ, UPDATE]] = _least_values(subscripts, own * plans.unrolled(overlapping), padded)
+    if problem.starts_at_zero(path):
+        values[[READ, FILL]] = 0
+    return values
+
+
+def _to_macs(plans: Plans, path: Path, padded: Floats) -> Floats:
+    """The same for MACs, which take a value at every step. Further unrolling may share those."""
+    problem = plans.problem
+    subscripts, overlapping = problem.subscripts[path.operand], problem.overlapping_meshes(path)
+    shared = plans.unrolled(overlapping)
+    group = plans.total_steps * (_least_values(subscripts, shared, padded) if overlapping else 1)
+    values = np.zeros((4, len(plans)))
+    values[READ] = group / plans.headroom(plans.sharing(path, reading=True))
+    values[UPDATE] = group / plans.headroom(plans.sharing(path, reading=False))
+    if problem.starts_at_zero(path):
+        summing = dict.fromkeys(problem.meshes, plans.undecided - problem.relevant[path.operand])
+        first_visits = _most_values(subscripts, plans.steps * shared, padded) * plans.headroom(summing)
+        values[READ] *= 0 if plans.undecided & problem.summed[path.operand] else np.maximum(1 - first_visits / group, 0)
+    return values
 
 
 def _least_values(subscripts: tuple[Subscript, ...], counts: Floats, padded: Floats) -> Floats:
@@ -78,23 +80,3 @@ def _whole_span(subscript: Subscript, sizes: Floats) -> Floats:
     a, b = (coefficient // math.gcd(*subscript.coefficients) for coefficient in subscript.coefficients)
     x, y = sizes.T
     return x * y - np.maximum(0, x - b) * np.maximum(0, y - a)
-
-
-def bound_of_any_plan(prices: Prices, goal: Goal) -> float:
-    """Holds for plans that were not listed too: it grants full meshes and perfect sharing at once."""
-    workload, architecture = prices.problem.workload, prices.problem.architecture
-    whole = [NestedLoop("", 0, dim, size, 1, False) for dim, size in workload.dims]
-    accesses = np.zeros(prices.per_access.shape[:2])
-    for number, path in enumerate(prices.problem.paths):
-        tensor = footprint(workload.operands[path.operand], whole)
-        between = [level for at, level in architecture.meshes.items() if path.parent < at < path.boundary]
-        used = workload.macs if path.to_macs else tensor
-        reads = max(tensor, used / math.prod(level.mesh for level in between if multicasts(level)))
-        updates = max(tensor, used / math.prod(level.mesh for level in between if reduces(level)))
-        fetched = not prices.problem.starts_at_zero(path)
-        accesses[number] = [reads * fetched, updates, tensor * fetched, tensor]
-    loads = np.einsum("pa,pal->l", accesses, prices.per_access)
-    loads[0] += architecture.compute.mac_pj * workload.macs
-    loads[1:] /= [architecture.instances(at) for at, _, _ in prices.ports]
-    cycles = architecture.compute.cycles_per_mac * max(1, workload.macs / architecture.mac_units)
-    return float(score_loads(goal, loads, cycles, 0))

@@ -12,6 +12,9 @@ from .problem import Floats
 Objective = Literal["edp", "energy", "latency"]
 OBJECTIVES = ("edp", "energy", "latency")
 
+WORK_PER_EFFORT = 1e10
+"""One unit of work is about one operation on one element of an array."""
+
 TOLERANCE = 1e-10
 """Figures this close, relatively, count as equal. It is far above the rounding error of their sums."""
 
@@ -21,14 +24,15 @@ class Goal:
     """An objective, among the mappings within two limits. Its score never falls as energy or cycles rise."""
 
     objective: Objective
-    most_energy: float = math.inf
+    energy_below: float = math.inf
     most_cycles: float = math.inf
 
-    def score(self, energy: Floats, cycles: Floats) -> Floats:
-        score = energy * cycles if self.objective == "edp" else energy if self.objective == "energy" else cycles
-        if self.most_energy == self.most_cycles == math.inf:
-            return score
-        return np.where((energy <= self.most_energy) & (cycles <= self.most_cycles), score, math.inf)
+    def score(self, dynamic_energy: Floats, cycles: Floats, leakage: Floats | float = 0) -> Floats:
+        """An infinite energy marks a dead end, whatever the objective."""
+        with np.errstate(invalid="ignore"):
+            energy = dynamic_energy + leakage * cycles
+            score = energy * cycles if self.objective == "edp" else energy if self.objective == "energy" else cycles
+        return np.where((energy < self.energy_below) & (cycles <= self.most_cycles), score, math.inf)
 
     def score_of(self, evaluation: Evaluation) -> float:
         return float(self.score(np.array(evaluation.totals.energy_pj), np.array(evaluation.totals.cycles)))
@@ -38,7 +42,7 @@ class Goal:
         if self.objective == "latency":
             return Goal("energy", most_cycles=best.totals.cycles * (1 + TOLERANCE))
         if self.objective == "energy" or best.totals.energy_pj == 0:
-            return Goal("latency", most_energy=best.totals.energy_pj * (1 + TOLERANCE))
+            return Goal("latency", energy_below=math.nextafter(best.totals.energy_pj * (1 + TOLERANCE), math.inf))
         return None
 
 
@@ -67,4 +71,5 @@ class Progress:
 
     @property
     def exhausted(self) -> bool:
-        return self.work_left <= 0
+        """Even a search of no effort goes on for a while if it has no mapping yet."""
+        return self.work_left <= (0 if self.best else -WORK_PER_EFFORT / 4)

@@ -8,7 +8,6 @@ import math
 from itertools import islice, product
 
 from ..nest import NestedLoop
-from .bounds import sharing_meshes
 from .lattice import Lattice, Region, Shift
 from .problem import Path, Problem, Subscript
 
@@ -40,9 +39,9 @@ def list_pinnings(lattice: Lattice, regions: dict[int, Region]) -> tuple[list[Pi
 def _sites(lattice: Lattice) -> set[tuple[int, int]]:
     problem, sites = lattice.problem, set()
     for path in problem.paths:
-        for mesh, shares in zip(problem.meshes, sharing_meshes(problem, path), strict=True):
+        for mesh in problem.meshes if problem.starts_at_zero(path) else problem.overlapping_meshes(path):
             inside = _memory_inside(problem, mesh)
-            if inside is not None and (problem.starts_at_zero(path) or (shares and inside != path.child)):
+            if inside is not None and (problem.starts_at_zero(path) or inside != path.child):
                 sites.update((inside, axis) for axis in problem.summed[path.operand] if lattice.spatial[mesh][axis] > 1)
     return sites
 
@@ -54,8 +53,8 @@ def _memory_inside(problem: Problem, mesh: int) -> int | None:
 def shared_loops(lattice: Lattice, path: Path, subscript: Subscript, pins: Pins) -> tuple[Shift, ...]:
     """The spatial loops over an index whose overlapping tiles one read feeds."""
     problem, shifts = lattice.problem, []
-    for mesh, shares in zip(problem.meshes, sharing_meshes(problem, path), strict=True):
-        for axis in subscript.axes if shares else ():
+    for mesh in problem.overlapping_meshes(path):
+        for axis in subscript.axes:
             if lattice.spatial[mesh][axis] > 1:
                 inside = _memory_inside(problem, mesh)
                 pin = None if inside in (None, path.child) else pins.get((inside, axis))

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ..architecture import Architecture, Level, Memory
+from ..architecture import Architecture, Level, Memory, shares_overlap
 from ..mapping import Mapping, Options
 from ..rules import LevelRules, Order, Slot, TripRange, fit_rules, listed_dims
 from ..validity import check_level, check_names
@@ -55,7 +55,7 @@ class Problem:
     options: Options
     rules: list[LevelRules]
     fixed: Mapping
-    padding: bool
+    may_pad: bool
 
     @cached_property
     def dims(self) -> tuple[str, ...]:
@@ -133,6 +133,11 @@ class Problem:
             for position in self.memories
         }
 
+    def overlapping_meshes(self, path: Path) -> list[int]:
+        """The positions of the fanouts that feed overlapping tiles of this link together."""
+        levels = self.architecture.levels
+        return [at for at in range(path.parent, path.boundary) if shares_overlap(levels[at])]
+
     def starts_at_zero(self, path: Path) -> bool:
         return path.operand == "output" and not self.options.read_initial_output
 
@@ -151,11 +156,11 @@ class Problem:
         return Subscript(tuple(axis for axis, _ in terms), tuple(factor for _, factor in terms), boxed)
 
 
-def pose(workload: Workload, architecture: Architecture, options: Options, fixed: Mapping, padding: bool) -> Problem:
+def pose(workload: Workload, architecture: Architecture, options: Options, fixed: Mapping, may_pad: bool) -> Problem:
     check_names(workload, architecture, fixed)
     rules = fit_rules(workload, architecture)
     narrowed = [_narrow(workload, level, own, fixed) for level, own in zip(architecture.levels, rules, strict=True)]
-    return Problem(workload, architecture, attrs.evolve(options, allow_padding=True), narrowed, fixed, padding)
+    return Problem(workload, architecture, attrs.evolve(options, allow_padding=True), narrowed, fixed, may_pad)
 
 
 def _narrow(workload: Workload, level: Level, rules: LevelRules, fixed: Mapping) -> LevelRules:

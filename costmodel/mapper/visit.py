@@ -1,33 +1,68 @@
 """Finds the best temporal loops for one plan, or proves that none beat the best mapping so far."""
 
 from functools import cached_property
+from itertools import groupby
 
 import attrs
+import numpy as np
 
+from ..architecture import Fanout, multicasts, reduces, shares_overlap
 from ..evaluation import evaluate
-from .bounds import score_loads
 from .charges import Charges, fixed_loads
-from .goal import Progress
+from .goal import TOLERANCE, Progress
 from .lattice import Lattice, Region
 from .modes import Mode, Modes
 from .pins import Pins, list_pinnings
+from .plans import Plans
 from .prices import Prices
 from .problem import Floats
 from .tables import Tables
 from .walk import Walk
 
 _MAX_TABLE_POINTS = 2**23
-_VISIT_WORK = 500_000
+_VISIT_WORK = 1_000_000
+_LOOKUP_WORK = 50_000
 
 
 @attrs.frozen(eq=False)
-class Visit:
+class Visitor:
+    """What the visits under one goal share."""
+
     prices: Prices
-    plan: int
+    graphs: Modes
+    progress: Progress
+    tracked: list[int] = attrs.field(factory=lambda: [0], init=False)
+    """The loads that get tables. A port joins the energy when it first slows a mapping down."""
+    _seen: set[tuple[bytes, ...]] = attrs.field(factory=set, init=False)
+
+    def visit(self, plan: Plans, least_cycles: float, bound: float) -> None:
+        signature = plan.steps.tobytes(), *(plan.unrolled(bank).tobytes() for bank in self._banks)
+        self.progress.spend(_LOOKUP_WORK)
+        if signature not in self._seen:
+            self._seen.add(signature)
+            _Visit(self.prices, plan, least_cycles, bound, self.tracked, self.progress).run(self.graphs)
+
+    @cached_property
+    def _banks(self) -> list[list[int]]:
+        """Runs of neighbouring meshes that behave alike. Within one, only each axis's product of trips matters."""
+        problem = self.prices.problem
+
+        def behaviour(position: int) -> tuple[int | bool, ...]:
+            level = problem.architecture.levels[position]
+            memories_outside = position - problem.meshes.index(position)
+            gated = isinstance(level, Fanout) and level.power_gating
+            return memories_outside, multicasts(level), reduces(level), shares_overlap(level), gated
+
+        return [list(run) for _, run in groupby(problem.meshes, key=behaviour)]
+
+
+@attrs.frozen(eq=False)
+class _Visit:
+    prices: Prices
+    plan: Plans
     least_cycles: float
     bound: float
     tracked: list[int]
-    """The loads that get tables, shared by all visits. A port joins when it first slows a mapping down."""
     progress: Progress
 
     def run(self, graphs: Modes) -> None:
@@ -47,7 +82,7 @@ class Visit:
         for bound, number in sorted(zip(bounds, range(len(bounds)), strict=True)):
             if bound >= self.progress.cutoff:
                 break
-            if self.progress.exhausted and self.progress.best:
+            if self.progress.exhausted:
                 self.progress.skip(bound)
                 break
             while not self._settle(self._tables(lattice, regions, modes, [pinnings[number]]), fixed[number]):
@@ -55,9 +90,9 @@ class Visit:
 
     def _lay_out(self, graphs: Modes) -> tuple[Lattice, dict[int, Region], list[Mode]] | None:
         """The plan's lattice, thinned if its tables would not fit in memory. None if there is nothing to search."""
-        problem, plans = self.prices.problem, self.prices.plans
-        spatial = dict(zip(problem.meshes, plans.spatial[self.plan].tolist(), strict=True))
-        lattice = Lattice(problem, spatial, plans.steps[self.plan].tolist(), _MAX_TABLE_POINTS // 8)
+        problem = self.prices.problem
+        spatial = dict(zip(problem.meshes, self.plan.spatial[0].tolist(), strict=True))
+        lattice = Lattice(problem, spatial, self.plan.steps[0].tolist(), _MAX_TABLE_POINTS // 8)
         self.progress.spend(_VISIT_WORK)
         if lattice.regions is None:
             return None
@@ -87,13 +122,10 @@ class Visit:
             evaluation = evaluate(problem.workload, problem.architecture, mapping, problem.options)
             self.progress.spend(_VISIT_WORK)
             self.progress.offer(evaluation)
-            port = self.prices.slowest_port(evaluation)
-            if (
-                port is not None
-                and port not in self.tracked
-                and evaluation.totals.cycles > self.least_cycles * (1 + 1e-12)
-            ):
-                self.tracked.append(port)
+            cycles = self.prices.port_cycles(evaluation)
+            foreseen = max([self.least_cycles, *(cycles[load] for load in self.tracked[1:])])
+            if evaluation.totals.cycles > foreseen * (1 + TOLERANCE / 100):
+                self.tracked.append(max(cycles, key=cycles.__getitem__))
                 return False
         return True
 
@@ -105,11 +137,12 @@ class Visit:
     def _fixed_loads(self, lattice: Lattice, pins: Pins) -> Floats:
         self.progress.spend(_VISIT_WORK / 2)
         loads = fixed_loads(lattice, self._rates, pins)
-        loads[0] += self.prices.mac_energy[self.plan]
+        loads[0] += self.plan.mac_energy[0]
         return loads
 
     def _score(self, loads: Floats) -> Floats:
-        return score_loads(self.progress.goal, loads, self.least_cycles, self.prices.leakage[self.plan])
+        cycles = np.max(loads[1:], axis=0, initial=self.least_cycles)
+        return self.progress.goal.score(loads[0], cycles, self.plan.leakage[0])
 
     @cached_property
     def _rates(self) -> Floats:

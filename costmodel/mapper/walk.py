@@ -45,7 +45,7 @@ class Walk:
         arrival = count()
         queue = [(bound, 0, start)]
         while queue and queue[0][0] < progress.cutoff:
-            if progress.exhausted and progress.best:
+            if progress.exhausted:
                 progress.skip(queue[0][0])
                 return
             node = heapq.heappop(queue)[2]

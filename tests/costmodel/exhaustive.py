@@ -38,8 +38,10 @@ def valid_evaluations(workload, architecture, options, is_wanted, fixed=None):
                     break
 
 
-def anything(_size, _ranges, _trips, _is_memory):
-    return True
+def any_padding(size, ranges, trips, is_memory):
+    """The map space, and every other split in which no loop has a trip to spare."""
+    spare = [_has_spare(size, trips, count, least) for count, (least, _) in zip(trips, ranges, strict=True)]
+    return not any(spare) or in_map_space(size, ranges, trips, is_memory)
 
 
 def unpadded(size, _ranges, trips, _is_memory):
@@ -49,7 +51,7 @@ def unpadded(size, _ranges, trips, _is_memory):
 def in_map_space(size, ranges, trips, is_memory):
     """The map space as docs/mapper.md words it."""
     spatial = [(count, least) for count, (least, _), memory in zip(trips, ranges, is_memory, strict=True) if not memory]
-    if any(count > least and math.prod(trips) // count * (count - 1) >= size for count, least in spatial):
+    if any(_has_spare(size, trips, count, least) for count, least in spatial):
         return False
     width = math.prod(count for count, _ in spatial)
     needed = math.ceil(size / width)
@@ -63,6 +65,10 @@ def in_map_space(size, ranges, trips, is_memory):
         while math.prod(outermost) < needed and outermost[at] < most:
             outermost[at] += 1
     return math.prod(trips) // width in (forced * fewest, forced * smooth, math.prod(outermost))
+
+
+def _has_spare(size, trips, count, least):
+    return count > least and math.prod(trips) // count * (count - 1) >= size
 
 
 def _splits(ranges, most_points):

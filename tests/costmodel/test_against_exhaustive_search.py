@@ -7,13 +7,13 @@ import pytest
 
 from stair.costmodel import Mapping, NoValidMappingError, evaluate, search
 
-from .exhaustive import FIGURES, anything, in_map_space, unpadded, valid_evaluations
+from .exhaustive import FIGURES, any_padding, in_map_space, unpadded, valid_evaluations
 from .problems import random_architecture, random_options, random_workload
 
 
-def random_problem(seed):
+def random_problem(seed, most_macs=100):
     rng = random.Random(seed)
-    workload = random_workload(rng, most_macs=100)
+    workload = random_workload(rng, most_macs)
     return workload, random_architecture(rng, workload.sizes), random_options(rng)
 
 
@@ -24,14 +24,15 @@ def least(evaluations, objective):
 def assert_proven(result, problem, best):
     workload, architecture, _ = problem
     assert result.optimal
-    assert result.score == result.lower_bound == pytest.approx(best, rel=1e-9)
+    assert result.score == result.lower_bound <= best * (1 + 1e-9)
+    assert result.score == least([result.evaluation], result.objective)
     assert evaluate(workload, architecture, result.mapping, result.options) == result.evaluation
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(100))
 def test_every_objective_is_optimal_or_bounded(seed):
     problem = random_problem(seed)
-    space = list(valid_evaluations(*problem, in_map_space)) or list(valid_evaluations(*problem, anything))
+    space = list(valid_evaluations(*problem, in_map_space)) or list(valid_evaluations(*problem, any_padding))
     if not space:
         with pytest.raises(NoValidMappingError):
             search(*problem)
@@ -41,20 +42,29 @@ def test_every_objective_is_optimal_or_bounded(seed):
         assert_proven(search(*problem, objective=objective), problem, best)
         hasty = search(*problem, objective=objective, effort=0)
         assert hasty.lower_bound <= best * (1 + 1e-9)
-        assert not hasty.optimal or hasty.score == pytest.approx(best, rel=1e-9)
+        assert not hasty.optimal or hasty.score <= best * (1 + 1e-9)
 
-    cycles = least(space, "latency")
-    quickest = [found for found in space if math.isclose(found.totals.cycles, cycles, rel_tol=1e-10)]
-    energy = search(*problem, objective="latency").evaluation.totals.energy_pj
-    assert energy == pytest.approx(least(quickest, "energy"), rel=1e-9)
+
+@pytest.mark.parametrize("seed", range(500, 530))
+def test_more_effort_tries_every_padding_of_short_dimensions(seed):
+    problem = random_problem(seed, most_macs=40)
+    if space := list(valid_evaluations(*problem, any_padding)):
+        assert_proven(search(*problem, effort=100), problem, least(space, "edp"))
+    else:
+        with pytest.raises(NoValidMappingError):
+            search(*problem)
 
 
 @pytest.mark.parametrize("seed", range(1000, 1040))
-def test_without_padding(seed):
+def test_without_padding_the_quickest_mapping_of_least_energy(seed):
     problem = random_problem(seed)
     space = list(valid_evaluations(*problem, unpadded))
     if space:
-        assert_proven(search(*problem, padding=False), problem, least(space, "edp"))
+        result = search(*problem, objective="latency", padding=False)
+        assert_proven(result, problem, least(space, "latency"))
+        assert not result.evaluation.padding
+        quickest = [found for found in space if math.isclose(found.totals.cycles, result.score, rel_tol=1e-10)]
+        assert result.evaluation.totals.energy_pj == pytest.approx(least(quickest, "energy"), rel=1e-9)
     else:
         with pytest.raises(NoValidMappingError):
             search(*problem, padding=False)

@@ -1,0 +1,122 @@
+"""Branch and bound over plans. The tree decides one axis at each depth, for a block of plans at a time."""
+
+import heapq
+import math
+from functools import cached_property
+from itertools import count
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from .bounds import least_energy_and_cycles
+from .goal import Progress
+from .plans import Plans
+from .prices import Prices
+from .problem import Floats, Ints, Problem
+from .splits import Padding, Splits, list_splits
+from .visit import Visitor
+
+_BLOCK = 2**12
+_BLOCK_WORK = 1_000_000
+_PLAN_WORK = 1_000
+_HEAD_START = 50_000_000
+
+
+class Block(NamedTuple):
+    """Plans by rising bound. A row of `choices` numbers the split of each axis that is decided."""
+
+    bound: float
+    arrival: int
+    choices: Ints
+    bounds: Floats
+    cycles: Floats
+
+
+@attrs.frozen(eq=False)
+class PlanTree:
+    problem: Problem
+    padding: Padding
+
+    def explore(self, visitor: Visitor) -> None:
+        """Takes the plan of least bound next, but dives to whole plans where branching would starve their visits."""
+        progress = visitor.progress
+        frontier = _Frontier(self, visitor.prices, progress)
+        frontier.add(np.zeros((1, 0), np.int64))
+        if not all(splits.complete for splits in self.splits.values()):
+            progress.skip(frontier.least_bound)
+        branching_credit = 0.0
+        while frontier.least_bound < progress.cutoff and not progress.exhausted:
+            before = progress.work_left
+            block = frontier.take(dive=progress.best is None or branching_credit < -_HEAD_START)
+            if block.choices.shape[1] < len(self.splits):
+                frontier.add(self._branch(block.choices))
+                branching_credit -= before - progress.work_left
+                continue
+            visitor.visit(self.plans(block.choices), float(block.cycles[0]), block.bound)
+            branching_credit += before - progress.work_left
+        progress.skip(frontier.least_bound)
+
+    @cached_property
+    def splits(self) -> dict[int, Splits]:
+        """By axis, in the order of decision. The axes that unroll most go first, as they move the bound most."""
+        listed = {axis: list_splits(self.problem, axis, self.padding) for axis in range(len(self.problem.dims))}
+        return dict(sorted(listed.items(), key=lambda item: (-item[1].spatial.max(initial=1), -len(item[1].steps))))
+
+    def plans(self, choices: Ints) -> Plans:
+        problem = self.problem
+        spatial = np.ones((len(choices), len(problem.meshes), len(problem.dims)), np.int64)
+        steps = np.tile(np.array(problem.sizes, np.int64), (len(choices), 1))
+        for column, (axis, splits) in zip(choices.T, self.splits.items(), strict=False):
+            spatial[:, :, axis], steps[:, axis] = splits.spatial[column], splits.steps[column]
+        return Plans(problem, spatial, steps, frozenset(list(self.splits)[choices.shape[1] :]))
+
+    def rows_per_branching(self, depth: int) -> int:
+        later = list(self.splits.values())[depth:]
+        return max(1, _BLOCK // max(1, len(later[0].steps))) if later else 1
+
+    def _branch(self, choices: Ints) -> Ints:
+        """Decides the next axis in every way that the meshes can hold, and further axes while the block is small."""
+        room = self.plans(choices).room
+        for splits in list(self.splits.values())[choices.shape[1] :]:
+            rows, columns = np.nonzero(np.all(splits.spatial <= room[:, None], axis=2))
+            choices, room = np.column_stack([choices[rows], columns]), room[rows] // splits.spatial[columns]
+            if len(choices) > self.rows_per_branching(choices.shape[1]):
+                break
+        return choices
+
+
+class _Frontier:
+    """The plans that are neither visited nor ruled out, in one heap of blocks for each depth."""
+
+    def __init__(self, tree: PlanTree, prices: Prices, progress: Progress) -> None:
+        self._tree, self._prices, self._progress = tree, prices, progress
+        self._heaps: list[list[Block]] = [[] for _ in range(len(tree.splits) + 1)]
+        self._arrivals = count()
+
+    @property
+    def least_bound(self) -> float:
+        return min((heap[0].bound for heap in self._heaps if heap), default=math.inf)
+
+    def add(self, choices: Ints) -> None:
+        plans = self._tree.plans(choices)
+        energy, cycles = least_energy_and_cycles(self._prices, plans)
+        bounds = self._progress.goal.score(energy, cycles, plans.leakage)
+        order = np.lexsort([plans.total_steps, energy, bounds])
+        order = order[bounds[order] < self._progress.cutoff]
+        self._push(choices[order], bounds[order], cycles[order])
+        self._progress.spend(_BLOCK_WORK + _PLAN_WORK * len(plans))
+
+    def take(self, dive: bool) -> Block:
+        """The best plans of one depth: a single one if it is whole, or else enough to branch into one block."""
+        promising = [heap for heap in reversed(self._heaps) if heap and heap[0].bound < self._progress.cutoff]
+        block = heapq.heappop(promising[0] if dive else min(promising, key=lambda heap: heap[0].bound))
+        end = int(np.searchsorted(block.bounds, self._progress.cutoff))
+        taken = min(end, self._tree.rows_per_branching(block.choices.shape[1]))
+        self._push(block.choices[taken:end], block.bounds[taken:end], block.cycles[taken:end])
+        return block._replace(choices=block.choices[:taken])
+
+    def _push(self, choices: Ints, bounds: Floats, cycles: Floats) -> None:
+        if len(choices):
+            block = Block(float(bounds[0]), next(self._arrivals), choices, bounds, cycles)
+            heapq.heappush(self._heaps[choices.shape[1]], block)
