@@ -1,0 +1,153 @@
+"""Runs the PIR grammar. It gives statements whose values are still names, and words its errors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from lark import Lark, Token, Tree, UnexpectedInput
+
+from ...ir import Attribute, DiagnosticError, Type
+from ...ir.diagnostics import Source
+from ..errors import unexpected
+from ..files import grammar_file
+from .terms import MAX_NESTING, Fault, Terms, TooDeep
+
+Attributes = dict[str, Attribute]
+
+
+class ArgumentText(NamedTuple):
+    name: Token
+    attributes: Attributes | None
+
+
+class BlockText(NamedTuple):
+    positional: Sequence[ArgumentText]
+    keywords: Sequence[ArgumentText]
+    # A token is a comment.
+    statements: Sequence[Statement | Token]
+
+
+class Statement(NamedTuple):
+    """An op. Types that its form does not print are None."""
+
+    results: Sequence[Token]
+    name: Token
+    operands: Sequence[Token]
+    attributes: Attributes
+    operand_types: Sequence[Type] | None
+    result_types: Sequence[Type] | None
+    blocks: Sequence[BlockText]
+
+
+class FileText(NamedTuple):
+    opening_comments: Sequence[Token]
+    block: BlockText
+    closing_comments: Sequence[Token]
+
+
+_Header = tuple[Sequence[Token], Token]
+
+
+class _Statements(Terms):
+    start, argument = FileText, ArgumentText
+
+    def _listed(self, *parts: Any) -> tuple[Any, ...]:
+        return parts
+
+    comments = arguments = statements = header = blocks = names = _listed
+
+    def values(self, names: Sequence[Token]) -> Sequence[Token]:
+        return names
+
+    def block(
+        self,
+        positional: Sequence[ArgumentText] | None,
+        keywords: Sequence[ArgumentText] | None,
+        statements: Sequence[Statement | Token],
+    ) -> BlockText:
+        return BlockText(positional or (), keywords or (), statements)
+
+    def general(self, header: _Header, *parts: Any) -> Statement:
+        return Statement(*header, *parts)
+
+    def branch(
+        self,
+        header: _Header,
+        operands: Sequence[Token],
+        attributes: Attributes | None,
+        types: Sequence[Type],
+        *blocks: BlockText | None,
+    ) -> Statement:
+        return Statement(*header, operands, attributes or {}, None, types, [block for block in blocks if block])
+
+    def loop(self, header: _Header, condition: Token, inputs: Sequence[Token], body: BlockText) -> Statement:
+        return Statement(*header, (condition, *inputs), {}, None, None, [body])
+
+
+class _Transformer:
+    """Lark asks it for each rule's builder by name, and calls that with a list."""
+
+    def __default__(self, rule: str, parts: list[Any], meta: object) -> Any:
+        return Tree(rule, parts)
+
+    def __getattr__(self, rule: str) -> Callable[[list[Any]], Any]:
+        build = getattr(_Statements(), rule)
+        return lambda parts: build(*parts)
+
+
+@cache
+def _lark() -> Lark:
+    transformer: Any = _Transformer()
+    return Lark(grammar_file("pir").rules, parser="lalr", transformer=transformer)
+
+
+_DESCRIPTIONS = {
+    "$END": "the end of the file",
+    "OP_NAME": "an op's name",
+    "KEY": "an attribute's name",
+    "NUMBER": "a number",
+    "ADDRESS": "an address",
+    "PLACE": "a place",
+    "WORD": "a name",
+    "COMMENT": "",
+    **dict.fromkeys(("VALUE", "NULL_VALUE"), "a value"),
+    **dict.fromkeys(("TYPE", "NULL_TYPE", "_VEC"), "a type"),
+}
+
+
+def _syntax_error(error: UnexpectedInput, source: Source) -> DiagnosticError:
+    text, stopped = source.text, vars(error)
+    at_end = "token" in stopped and stopped["token"].type == "$END"
+    offset = len(text) if at_end else error.pos_in_stream or 0
+    accepted = stopped["interactive_parser"].accepts()
+    if "STRING" in accepted:
+        if text.startswith('"', offset):
+            return source.error(offset, "this string has no closing quote before a ',', a ']' or a '}'")
+        wanted = ["an attribute's value"]
+    else:
+        described = (_DESCRIPTIONS.get(name, f"'{_literal(name)}'") for name in accepted)
+        wanted = sorted(set(filter(None, described)))
+    position = len(text[:offset].rstrip())
+    if at_end and "'}'" in wanted:
+        return source.error(position, "the file ends before its last '}'")
+    return unexpected(source, wanted, text.rfind("\n", 0, position) + 1, position)
+
+
+def _literal(terminal: str) -> str:
+    return next((known.pattern.value for known in _lark().terminals if known.name == terminal), "")
+
+
+def read_statements(source: Source) -> FileText:
+    parser = _lark().parse_interactive(source.text)
+    try:
+        file: Any = parser.resume_parse()
+    except UnexpectedInput as error:
+        raise _syntax_error(error, source) from None
+    except Fault as fault:
+        raise source.error(fault.offset, fault.message) from None
+    except TooDeep:
+        offset = parser.lexer_thread.state.line_ctr.char_pos
+        raise source.error(offset, f"lists may be nested {MAX_NESTING} deep, and these go deeper") from None
+    return file
