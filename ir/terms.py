@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Printable:
-    """Anything that prints alone with `str`."""
+    """Anything that prints alone, with `str` or in a notebook."""
 
     __slots__ = ()
 
@@ -19,6 +19,11 @@ class Printable:
         from ..printer import to_text
 
         return to_text(self).rstrip("\n")
+
+    def _repr_html_(self) -> str:
+        from ..printer import to_html
+
+        return to_html(self, elide=100)
 
 
 class Term(Printable):
