@@ -31,7 +31,7 @@ SYNTAXES = {
 }
 
 
-def _detect(text: str, filename: str) -> str:
+def detect_syntax(text: str, filename: str) -> str:
     by_suffix = (name for name, syntax in SYNTAXES.items() if filename.lower().endswith(syntax.suffix))
     by_opening = (name for name, syntax in SYNTAXES.items() if re.match(f"{_SKIPPED}(?:{syntax.opening})", text))
     return next(by_suffix, None) or next(by_opening)
@@ -47,7 +47,7 @@ def parse(
     source = Source(text, filename)
     if "\0" in text[:4]:
         raise source.error(0, "this is not text in UTF-8; if it is UTF-16 or MLIR bytecode, convert it first")
-    syntax = syntax or _detect(text, filename)
+    syntax = syntax or detect_syntax(text, filename)
     if syntax not in SYNTAXES:
         raise DiagnosticError(f"there is no syntax '{syntax}'{did_you_mean(syntax, SYNTAXES)}")
     options = {name: value for name, value in options.items() if value is not None}

@@ -214,7 +214,11 @@ class _FileReader:
         parsed = cursor.read(DEFINITION, start)
         comments = joined(None, lines + self._comments_since(start))
         if isinstance(parsed, Label):
-            if region.block is not None and region.block.last_op is None and region.block.name is None:
+            if (
+                region.block is not None
+                and region.block.arguments
+                and not (region.block.last_op or region.block.name or self.errors)
+            ):
                 raise self.source.error(start, "the op has declared this block's arguments, so it takes no label")
             self.last = region.block = region.region.append(self.scopes.define_block(parsed.name, start))
             region.block.comments = comments
@@ -239,6 +243,8 @@ class _FileReader:
         end = self.cursor.position = next_statement(self.text, statement.start, statement.resumed)
         self.scopes.excused.update(names_in(self.text, statement.start, end))
         self.last = None
+        # The op around this one must not be told that its region is empty.
+        self.open[-1].current_block()
 
     def _finish(self, lines: tuple[str, ...], end: int) -> None:
         self.file.closing_comments += without_last_blank(lines)

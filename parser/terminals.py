@@ -22,7 +22,7 @@ def _nested(grammar: Grammar) -> Terminal:
 # Where a state accepts several, the first that fits is taken.
 TERMINALS = {
     "VALUE": Terminal("a value", "%", scanners.value),
-    "VALUES": Terminal("a value", "%", scanners.values),
+    "VALUES": Terminal("values", "%", scanners.values),
     "RESULTS": Terminal("", "%", scanners.results),
     "OPERANDS": Terminal("'('", "(", scanners.operands),
     "BLOCK": Terminal("a block", "^", scanners.block),

@@ -3,22 +3,84 @@
 from __future__ import annotations
 
 import argparse
+import os
+import sys
 
-from ...printer import to_text
-from ..files import add_input, add_output, read_module, write_output
+from ...ir import Diagnostic, DiagnosticError, Operation
+from ...ir.diagnostics import Source
+from ...parser import parse
+from ...printer import COLOUR_HOOKS, to_text
+from ...printer.api import SYNTAXES
+from ..expectations import SEPARATOR, split_cases, unmet
+from ..files import add_input, add_output, read_text, write_output
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_input(parser)
     add_output(parser)
-    parser.add_argument("-p", "--pipeline", help="passes, such as 'canonicalize,map{arch=eyeriss}'")
-    parser.add_argument("--generic", action="store_true", help="print every op in generic form")
+    passes = parser.add_argument_group("passes")
+    passes.add_argument("-p", "--pipeline", help="passes, such as 'canonicalize,map{arch=eyeriss}'")
+    passes.add_argument("--list-passes", action="store_true", help="list the passes with their options, and stop")
+    passes.add_argument("--after-each", choices=("ir", "diff"), help="show this on standard error after each pass")
+    passes.add_argument("--timing", action="store_true", help="show each pass's time on standard error")
+    passes.add_argument("--no-verify", action="store_true", help="verify neither the input nor after passes")
+    printing = parser.add_argument_group("printing")
+    printing.add_argument("--syntax", choices=list(SYNTAXES), help="by default that of the input")
+    printing.add_argument("--generic", action="store_true", help="print every op in generic form")
+    printing.add_argument("--locations", action=argparse.BooleanOptionalAction, help="by default those that were typed")
+    printing.add_argument("--elide", type=int, metavar="N", help="leave out constants of more than N elements")
+    printing.add_argument("--hide", action="append", default=[], metavar="NAME", help="leave out this attribute")
+    printing.add_argument("--colour", "--color", action=argparse.BooleanOptionalAction, help="by default on a terminal")
+    testing = parser.add_argument_group("testing")
+    testing.add_argument("--split-input-file", action="store_true", help=f"treat what '{SEPARATOR}' divides as files")
+    testing.add_argument("--verify-diagnostics", action="store_true", help="check the expected-error comments")
 
 
 def run(args: argparse.Namespace) -> None:
-    module = read_module(args)
+    if args.list_passes:
+        from ..pass_reports import pass_list
+
+        return write_output(args.output, pass_list())
+    text, filename = read_text(args.file)
+    outputs: list[str] = []
+    errors: list[Diagnostic] = []
+    for case in split_cases(text) if args.split_input_file else [text]:
+        output, found = "", []
+        try:
+            output = _print(_transform(case, filename, args), args)
+        except DiagnosticError as error:
+            found = error.diagnostics
+        outputs.append(output)
+        errors += unmet(Source(case, filename), found) if args.verify_diagnostics else found
+    # The cases that did work are still shown, but a file is replaced only by a whole result.
+    if not errors or args.output == "-":
+        write_output(args.output, f"{SEPARATOR}\n".join(outputs))
+    if errors:
+        raise DiagnosticError(errors)
+    return None
+
+
+def _transform(text: str, filename: str, args: argparse.Namespace) -> Operation:
+    module = parse(text, filename=filename, syntax=args.input_syntax, verify=not args.no_verify, algebra=args.algebra)
     if args.pipeline:
         from ...passes import run_pipeline
+        from ..pass_reports import timing_table, tracer
 
-        run_pipeline(module, args.pipeline)
-    write_output(args.output, to_text(module, generic=args.generic))
+        after_each = args.after_each and tracer(module, as_diff=args.after_each == "diff")
+        runs = run_pipeline(module, args.pipeline, verify=not args.no_verify, after_each=after_each)
+        if args.timing:
+            sys.stderr.write(timing_table(runs))
+    return module
+
+
+def _print(module: Operation, args: argparse.Namespace) -> str:
+    on_terminal = args.output == "-" and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    return to_text(
+        module,
+        generic=args.generic,
+        locations=args.locations,
+        syntax=args.syntax,
+        hooks=[COLOUR_HOOKS] if (on_terminal if args.colour is None else args.colour) else [],
+        elide=args.elide,
+        hide=args.hide,
+    )
