@@ -1,0 +1,138 @@
+import random
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from stair.ir import DiagnosticError
+from stair.parser import parse, parse_file
+from stair.printer import to_text
+
+SAMPLES = sorted(
+    path for path in (Path(__file__).parent.parent / "released").iterdir() if path.suffix in (".mlir", ".pir")
+)
+
+
+def errors(text):
+    with pytest.raises(DiagnosticError) as caught:
+        parse(text, filename="in.mlir")
+    return caught.value.diagnostics
+
+
+def attribute(text):
+    return f'"a.b"() {{x = {text}}} : () -> ()'
+
+
+# A `§` marks the place of the one error.
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('%value = "a.b"() : () -> i1\n"a.c"(§%valeu) : (i1) -> ()', "%valeu is not defined; did you mean '%value'?"),
+        ("func.func @f() {\n  §func.retrun\n}", "there is no op 'func.retrun'; did you mean 'func.return'?"),
+        ("§fnuc.func @f()", "there is no dialect 'fnuc'; did you mean 'func'?"),
+        ("func.func @main() {\n  §call @mian() : () -> ()\n  return\n}", "did you mean '@main'?"),
+        ('§"func.func"() <{sym_name = "f", function_typ = () -> ()}> ({}) : () -> ()', "'function_typ' a misspelling"),
+        ("#map = 1\n" + attribute("§#mpa"), "the alias #mpa is not defined; did you mean '#map'?"),
+        ('"a.b"() : () -> §tensr<f32>', "found 'tensr'; did you mean 'tensor'?"),
+        ('"a.b"() : () -> tensor<4xf32§\n"a.c"() : () -> ()', "expected ',' or '>'"),
+        ('%x = "a.b"() : () -> i1\n"a.c"(§%x) : (i8) -> ()', "%x is used as i8, but it is i1"),
+        ('%x:2 = "a.b"() : () -> (i1, i1)\n"a.c"(§%x#2) : (i1) -> ()', "%x has no result number 2"),
+        ('§%x, %y = "a.b"() : () -> i1', "has 1 result, and is given names for 2"),
+        ('%x §"a.b"() : () -> i1', "expected '=' after the names of the results"),
+        ('"a.b"() ({\n  "a.br"()[§^exti] : () -> ()\n^exit:\n  "a.c"() : () -> ()\n}) : () -> ()', "'^exit'?"),
+        ('"a.b"() : () -> ()\n§}', "this '}' closes nothing"),
+        (attribute("§300 : i8"), "300 does not fit in i8"),
+        (attribute("§1 : f32"), "write 1.0"),
+        (attribute('§"a\\q"'), "no escape '\\q'"),
+        (attribute("§dense<[1, 2]> : tensor<3xi8>"), "the elements have shape [2]"),
+        (attribute("§affine_map<(i, j) -> (i * j)>"), "is not affine"),
+        (attribute("!a.b<§[1, 2>"), "this '[' is never closed"),
+        ('"a.b"() {key = 1, §key = 2} : () -> ()', "the key 'key' is given twice"),
+        ('"a.b"() : () -> () loc(§#nowhere)', "there is no location #nowhere"),
+        (
+            'func.func @f() {\n  §"a.b"(%x) : (i1) -> ()\n  %x = "a.c"() : () -> i1\n  return\n}',
+            "before its definition",
+        ),
+        ('%x = "a.c"() : () -> i1\nfunc.func @f() -> i1 {\n  §return %x : i1\n}', "which is isolated"),
+    ],
+)
+def test_one_mistake_gives_one_located_message(text, message):
+    before = text[: text.index("§")].split("\n")
+    (error,) = errors(text.replace("§", ""))
+    assert message in error.message
+    assert (error.line, error.column) == (len(before), len(before[-1]) + 1)
+
+
+def test_an_error_shows_its_line_and_its_notes():
+    (error,) = errors('%x = "a.b"() : () -> i1\n\t%x = "a.c"() : () -> i1')
+    assert str(error) == (
+        'in.mlir:2:2: error: %x is already defined\n\t%x = "a.c"() : () -> i1\n\t^\n'
+        'in.mlir:1:1: note: first defined here\n%x = "a.b"() : () -> i1\n^'
+    )
+
+
+def test_an_unclosed_bracket_points_at_its_opener():
+    (error,) = errors('func.func @f() {\n  "a.b"() : () -> ()\n  return\n')
+    assert [(note.line, note.column, note.message) for note in error.notes] == [(1, 16, "this '{' is still open")]
+
+
+def test_several_errors_without_cascades():
+    text = """\
+func.func @f(%a: i32) -> i32 {
+  %b = func.cal @g(%a) : (i32) -> i32
+  %c = "a.b"(%b) : (i32) -> i32
+  %d = "a.b"(%c) {x = [1, 2} : (i32) -> i32
+  return %d : i32
+}
+func.func @g(%a: i3 2) {
+  return
+}
+func.func @h() {
+  "a.b"(%nope) : (i1) -> ()
+  return
+}
+"""
+    assert [error.line for error in errors(text)] == [2, 4, 7, 11]
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(DiagnosticError, match="cannot read .*absent.mlir"):
+        parse_file(tmp_path / "absent.mlir")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (attribute("[" * 5000 + "]" * 5000), "nest at most"),
+        (attribute("tuple<" * 5000 + ">" * 5000), "nest at most"),
+        (attribute("affine_map<(i) -> (" + "i + " * 5000 + "i)>"), "nests at most"),
+        (attribute("dense<" + "[" * 5000 + "1" + "]" * 5000 + "> : tensor<i1>"), "at most 100 dimensions"),
+        (attribute("9" * 9000), "at most 4000 digits"),
+        ("#a0 = 1\n" + "".join(f"#a{n + 1} = [#a{n}, #a{n}]\n" for n in range(60)), "expands to more than"),
+        ("#a0 = 1\n" + "".join(f"#a{n + 1} = [#a{n}]\n" for n in range(900)), "nests more than"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_limits_are_stated(text, message):
+    assert message in errors(text)[0].message
+
+
+@pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.name)
+def test_a_mutated_file_gives_ir_or_a_diagnostic(path):
+    text, chance, refused = path.read_text(encoding="utf-8"), random.Random(0), 0
+    for _ in range(40):
+        at, other = chance.randrange(len(text)), chance.randrange(len(text))
+        mutated = text[:at] + text[other : other + chance.randrange(4)] + text[at + chance.randrange(4) :]
+        try:
+            to_text(parse(mutated, filename=path.name))
+        except DiagnosticError as error:
+            refused += 1
+            assert all(1 <= it.line <= mutated.count("\n") + 1 for it in error.diagnostics)
+    assert refused
+
+
+def test_threads_share_no_aliases():
+    texts = [f"#a = {number}\n" + '"a.b"() {x = [#a]} : () -> ()\n' * 200 for number in range(16)]
+    with ThreadPoolExecutor(4) as pool:
+        modules = list(pool.map(parse, texts))
+    assert [module.block.last_op.attributes["x"].items[0].value for module in modules] == list(range(16))

@@ -1,0 +1,140 @@
+import pickle
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from stair import ir
+from stair.parser import parse, parse_file
+from stair.printer import to_text
+from stair.tools.testing import assert_equivalent, assert_roundtrip, strategies
+
+BUILTIN = (Path(__file__).parent.parent / "released" / "builtin.mlir").read_text(encoding="utf-8")
+
+
+def holding(attributes):
+    op = ir.Operation.create("any.op", attributes={"all": ir.ArrayAttr(attributes)})
+    return ir.Operation.create("builtin.module", regions=[ir.Region(ir.Block(ops=[op]))])
+
+
+def test_every_builtin_means_the_same_to_mlir(same_to_mlir):
+    same_to_mlir(BUILTIN)
+
+
+@settings(max_examples=60)
+@given(strategies.modules())
+def test_random_modules_survive(module):
+    ir.verify(module)
+    assert_roundtrip(module)
+    assert_equivalent(pickle.loads(pickle.dumps(module)), module.clone())
+
+
+@settings(max_examples=15)
+@given(strategies.modules(depth=2))
+def test_random_modules_are_valid_mlir(mlir_opt, module):
+    theirs = parse(mlir_opt(to_text(module), "--mlir-print-op-generic"))
+    assert [(op.name, op.result_types) for op in theirs.walk()] == [(op.name, op.result_types) for op in module.walk()]
+
+
+def has_map(attribute):
+    return "affine_map" in str(attribute)
+
+
+@settings(max_examples=25)
+@given(st.lists(strategies.attributes().filter(lambda it: not has_map(it)), min_size=8, max_size=16))
+def test_attributes_come_back_from_mlir_exactly(mlir_opt, attributes):
+    module = holding(attributes)
+    assert_equivalent(mlir_opt(to_text(module)), module)
+
+
+@settings(max_examples=20)
+@given(st.lists(strategies.affine_maps(), min_size=10, max_size=20))
+def test_maps_mean_what_mlir_simplifies_them_to(mlir_opt, maps):
+    theirs = parse(mlir_opt(to_text(holding(maps)))).block.first_op.attributes["all"].items
+    for point in [(0, 0), (5, -7), (-13, 22)]:
+        assert [it.evaluate(point, [3]) for it in theirs] == [it.evaluate(point, [3]) for it in maps]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: "\ufeff" + text,
+        lambda text: text.replace("\n  ", "\n\t"),
+        lambda text: text.rstrip("\n"),
+    ],
+)
+def test_files_as_editors_save_them(tmp_path, change):
+    path = tmp_path / "saved.mlir"
+    path.write_bytes(change(BUILTIN).encode())
+    assert to_text(parse_file(path)) == to_text(parse(BUILTIN))
+
+
+def test_what_was_typed_is_kept():
+    text = """\
+// Über the file.
+
+#rows = affine_map<(i, j) -> (i)> // why
+#same = affine_map<(i, j) -> (i)>
+!t = tensor<4xf32>
+
+// About @f.
+func.func @f(%in: !t, %0: tensor<4xf32> loc("arg")) -> !t { // opens
+  %pair:2 = "a.b"(%in) {x = #same, y = affine_map<(k) -> (k)>} : (!t) -> (i1, i1) // after
+
+  // A group of its own.
+  "a.jump"(%pair#1)[^exit] : (i1) -> ()
+// Before the label.
+^exit:  // on it
+  return %in : !t
+  // At the end.
+} // closes
+// The last word.
+"""
+    assert to_text(parse(text)) == text
+
+
+def test_a_comment_inside_an_op_moves_above_it():
+    text = '"a.b"() {x = 1, // one\n  y = #c.d<e://f>} : () -> ()'
+    assert to_text(parse(text)) == '// one\n"a.b"() {x = 1 : i64, y = #c.d<e://f>} : () -> ()\n'
+
+
+def test_a_remembered_text_is_not_taken_for_a_longer_one():
+    module = parse('"a.b"() {a = [1, !x.y], b = 1\n : i8, c = !x.y<z>, d = 1 // c\n : i16} : () -> ()')
+    assert [str(it) for it in module.block.first_op.attributes.values()] == [
+        "[1, !x.y]",
+        "1 : i8",
+        "!x.y<z>",
+        "1 : i16",
+    ]
+
+
+def test_keyword_arguments_pass_through_mlir(mlir_opt):
+    block = ir.Block([ir.i32])
+    block.add_argument(ir.f32, "rate", keyword="learning rate")
+    module = holding([])
+    module.block.append(ir.Operation.create("any.scope", regions=[ir.Region(block)]))
+    again = parse(mlir_opt(to_text(module))).block.last_op.regions[0].block
+    assert again.keyword_arguments == {"learning rate": again.arguments[1]}
+
+
+def test_nothing_recurses_over_depth_or_length():
+    depth = 1200
+    text = (
+        '%x = "a.x"() : () -> i1\n'
+        + '"a.nest"() ({\n' * depth
+        + '"a.use"(%x) : (i1) -> ()\n' * 2000
+        + "}) : () -> ()\n" * depth
+    )
+    module = parse(text)
+    assert [line.strip() for line in to_text(module).splitlines()] == text.splitlines()
+    assert ir.equivalent(pickle.loads(pickle.dumps(module)), module.clone())
+
+
+def test_a_splat_is_never_expanded():
+    text = '"a.b"() {x = dense<7> : tensor<1000000x1000000xi32>} : () -> ()\n'
+    module = parse(text)
+    array = module.block.first_op.attributes["x"].array
+    assert (array.shape, array.strides, array[5, 9]) == ((10**6, 10**6), (0, 0), 7)
+    assert to_text(module) == text
