@@ -1,0 +1,223 @@
+"""StableHLO's attributes: enumerations, paddings, and the dimension numbers of products, gathers and scatters."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from attrs import asdict, fields_dict, frozen
+
+from ...ir import (
+    Attribute,
+    DenseElementsAttr,
+    Grammar,
+    Misread,
+    OpaqueAttr,
+    Printer,
+    TensorType,
+    did_you_mean,
+    i64,
+    kinds,
+)
+from ...ir.attributes import fit_integer
+from ...ir.elements import pack
+
+Axes = tuple[int, ...]
+Padding = tuple[tuple[int, int], ...]
+
+AXES = kinds.integers(i64)
+NUMBERS_RULE = 'numbers: "[" (INTEGER ("," INTEGER)*)? "]"'
+
+
+def enumeration(name: str, words: str, dialect: str = "stablehlo") -> kinds.Kind[str]:
+    """Spelled as a bare word, and stored as `#stablehlo<name WORD>`."""
+    return kinds.keyword(words.split(), lambda word: OpaqueAttr(f"{dialect}<{name} {word}>"))
+
+
+PRECISIONS = kinds.list_of(enumeration("precision", "DEFAULT HIGH HIGHEST PACKED_NIBBLE"))
+
+
+def _store_padding(pairs: Sequence[Sequence[int]]) -> Attribute:
+    if any(len(pair) != 2 for pair in pairs):
+        raise ValueError("a padding is a list of pairs, [low, high]")
+    words = [fit_integer(size, i64) for pair in pairs for size in pair]
+    return DenseElementsAttr(TensorType((len(pairs), 2), i64), pack(words, i64))
+
+
+def _read_padding(attribute: Attribute) -> Padding | None:
+    if not isinstance(attribute, DenseElementsAttr) or attribute.type.element != i64:
+        return None
+    shape, words = attribute.type.static_shape, attribute.words()
+    if len(shape) != 2 or shape[1] != 2 or shape[0] > _MAX_RANK:
+        return None
+    words *= 2 * shape[0] if attribute.is_splat else 1
+    return tuple(zip(words[::2], words[1::2], strict=True))
+
+
+_MAX_RANK = 1024
+PADDING: kinds.Kind[Padding] = kinds.Kind("a tensor<Nx2xi64> of low and high paddings", _store_padding, _read_padding)
+
+
+class _Record(Attribute):
+    """`<name = [1, 2], other = 3>`, in which an empty list or a zero is left out."""
+
+    __slots__ = ()
+
+    @classmethod
+    def __attrs_init_subclass__(cls) -> None:
+        super().__attrs_init_subclass__()
+        cls.grammar = Grammar(
+            f"""
+            start: "<" (entry ("," entry)*)? ">"
+            entry: NAME "=" (numbers | INTEGER)
+            {NUMBERS_RULE}
+            """,
+            f"'{cls.mnemonic}'",
+            start=cls._build,
+            numbers=lambda *numbers: numbers,
+        )
+
+    @classmethod
+    def _build(cls, *entries: list[Any]) -> _Record:
+        kind: Any = cls
+        declared, given = fields_dict(kind), {}
+        for name, value in entries:
+            if name not in declared:
+                raise Misread(f"'{cls.mnemonic}' has no field '{name}'{did_you_mean(name, declared)}", name)
+            if name in given:
+                raise Misread(f"'{name}' is given twice", name, 1)
+            if isinstance(value, tuple) != isinstance(declared[name].default, tuple):
+                raise Misread(f"'{name}' is {'one number' if isinstance(value, tuple) else 'a list'}", name)
+            given[name] = value
+        return kind(**given)
+
+    def print(self, printer: Printer) -> None:
+        record: Any = self
+        shown = {name: list(it) if isinstance(it, tuple) else it for name, it in asdict(record).items() if it}
+        printer.write(f"<{', '.join(f'{name} = {value}' for name, value in shown.items())}>")
+
+
+@frozen
+class DotDimensions(_Record):
+    """The axes that a product shares and those that it sums over."""
+
+    mnemonic = "stablehlo.dot"
+    lhs_batching_dimensions: Axes = ()
+    rhs_batching_dimensions: Axes = ()
+    lhs_contracting_dimensions: Axes = ()
+    rhs_contracting_dimensions: Axes = ()
+
+
+@frozen
+class GatherDimensions(_Record):
+    """How a gather's indices choose slices, and where those go in its result."""
+
+    mnemonic = "stablehlo.gather"
+    offset_dims: Axes = ()
+    collapsed_slice_dims: Axes = ()
+    operand_batching_dims: Axes = ()
+    start_indices_batching_dims: Axes = ()
+    start_index_map: Axes = ()
+    index_vector_dim: int = 0
+
+
+@frozen
+class ScatterDimensions(_Record):
+    """How a scatter's indices place the windows of its updates."""
+
+    mnemonic = "stablehlo.scatter"
+    update_window_dims: Axes = ()
+    inserted_window_dims: Axes = ()
+    input_batching_dims: Axes = ()
+    scatter_indices_batching_dims: Axes = ()
+    scatter_dims_to_operand_dims: Axes = ()
+    index_vector_dim: int = 0
+
+    @property
+    def as_gather(self) -> GatherDimensions:
+        """The gather that reads the places which this scatter writes."""
+        return GatherDimensions(*asdict(self, recurse=False).values())
+
+
+_LAYOUTS = Grammar(
+    """
+    start: layout "x" layout "->" layout
+    layout: "[" (NAME | INTEGER) ("," (NAME | INTEGER))* "]"
+    """,
+    "layouts such as [b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f]",
+    layout=lambda *labels: tuple(map(str, labels)),
+    start=lambda *layouts: ConvDimensions(*layouts),
+)
+
+
+@frozen
+class ConvDimensions(Attribute):
+    """The role of each axis of a convolution: `b`atch, `f`eature, `i`nput or `o`utput feature, or a spatial number."""
+
+    mnemonic = "stablehlo.conv"
+    grammar = Grammar('start: "<" LAYOUTS ">"', "'stablehlo.conv'", LAYOUTS=_LAYOUTS, start=lambda layouts: layouts)
+    input: tuple[str, ...]
+    kernel: tuple[str, ...]
+    output: tuple[str, ...]
+
+    def __attrs_post_init__(self) -> None:
+        spatial = [str(number) for number in range(len(self.input) - 2)]
+        for layout, letters in ((self.input, "bf"), (self.kernel, "io"), (self.output, "bf")):
+            if sorted(layout) != sorted([*letters, *spatial]):
+                raise ValueError(f"[{', '.join(layout)}] must name each of {', '.join([*letters, *spatial])} once")
+
+    @property
+    def axes(self) -> tuple[Axes, Axes, Axes]:
+        """For each tensor, its axes in the order batch (or output feature), feature (or input feature), spatial."""
+        spatial = [str(number) for number in range(len(self.input) - 2)]
+
+        def order(layout: tuple[str, ...], letters: str) -> Axes:
+            return tuple(layout.index(label) for label in (*letters, *spatial))
+
+        return order(self.input, "bf"), order(self.kernel, "oi"), order(self.output, "bf")
+
+    @property
+    def spelling(self) -> str:
+        return "[{}]x[{}]->[{}]".format(*map(", ".join, (self.input, self.kernel, self.output)))
+
+    def print(self, printer: Printer) -> None:
+        printer.write(f"<{self.spelling}>")
+
+
+def _spelled_as(kind: type[Attribute], grammar: Grammar, spell: Any) -> kinds.Kind[Any]:
+    whole = kinds.as_kind(kind)
+    return kinds.Kind(whole.description, whole.wrap, whole.unwrap, grammar, lambda value, _: spell(value))
+
+
+def _spell_dot(dims: DotDimensions) -> str:
+    text = f"contracting_dims = {list(dims.lhs_contracting_dimensions)} x {list(dims.rhs_contracting_dimensions)}"
+    if dims.lhs_batching_dimensions or dims.rhs_batching_dimensions:
+        return f"batching_dims = {list(dims.lhs_batching_dimensions)} x {list(dims.rhs_batching_dimensions)}, {text}"
+    return text
+
+
+_DOT_GRAMMAR = Grammar(
+    f"""
+    start: ["batching_dims" "=" numbers "x" numbers ","] "contracting_dims" "=" numbers "x" numbers
+    {NUMBERS_RULE}
+    """,
+    "'contracting_dims'",
+    start=lambda *lists: DotDimensions(*(axes or () for axes in lists)),
+    numbers=lambda *numbers: numbers,
+)
+DOT_DIMENSIONS: kinds.Kind[DotDimensions] = _spelled_as(DotDimensions, _DOT_GRAMMAR, _spell_dot)
+CONV_DIMENSIONS: kinds.Kind[ConvDimensions] = _spelled_as(ConvDimensions, _LAYOUTS, lambda dims: dims.spelling)
+
+
+def opaque_body(mnemonic: str) -> kinds.Kind[str]:
+    """An attribute that is kept as its text, and spelled `<...>` without its mnemonic."""
+    body = r"<(?:[^<>]|<[^<>]*>)*>"
+    match = re.compile(f"{re.escape(mnemonic)}({body})").fullmatch
+
+    def unwrap(attribute: Attribute) -> str | None:
+        found = match(attribute.text) if isinstance(attribute, OpaqueAttr) else None
+        return found[1] if found else None
+
+    grammar = Grammar(f"start: BRACKETED\nBRACKETED: /{body}/", "'<'", start=str)
+    return kinds.Kind(f"a #{mnemonic}", lambda text: OpaqueAttr(mnemonic + text), unwrap, grammar, lambda text, _: text)

@@ -1,0 +1,299 @@
+"""Ops that make tensors and move their elements."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from ...ir import (
+    Attribute,
+    Constant,
+    Grammar,
+    Operand,
+    Operands,
+    Operation,
+    Printer,
+    Property,
+    Reader,
+    Result,
+    ShapedType,
+    TensorType,
+    Value,
+    i32,
+)
+from ...ir.diagnostics import counted
+from .attributes import AXES
+from .base import INTEGERS, SCALAR, TENSOR, HloOp, function_type, listed, shape_of, shapes_agree, signature
+
+
+class ConstantOp(HloOp, name="stablehlo.constant"):
+    """A constant tensor."""
+
+    value = Property(Attribute)
+    result = Result(TENSOR, like="value", by=lambda value: getattr(value, "type", None) or _refuse_constant(value))
+    traits, format = (*HloOp.traits, Constant), "attr-dict $value"
+
+
+def _refuse_constant(value: Attribute) -> ShapedType:
+    raise ValueError(f"expected elements such as dense<1.0> : tensor<f32>, found {value}")
+
+
+class IotaOp(HloOp, name="stablehlo.iota"):
+    """Each element's index along one axis."""
+
+    iota_dimension, result = Property(int), Result(TENSOR)
+    format = "dim = $iota_dimension : type($result)"
+
+    def verify(self) -> None:
+        self.check_axes("'dim'", [self.iota_dimension], len(shape_of(self.result)))
+
+
+class BroadcastInDimOp(HloOp, name="stablehlo.broadcast_in_dim"):
+    """Repeats the operand, whose axes become the listed ones of the result."""
+
+    operand, broadcast_dimensions, result = Operand(TENSOR), Property(AXES), Result(TENSOR)
+    format = "$operand, dims = $broadcast_dimensions : functional-type"
+
+    def verify(self) -> None:
+        old, new, axes = shape_of(self.operand), shape_of(self.result), self.broadcast_dimensions
+        self.check_lengths(len(old), dims=axes)
+        self.check_axes("'dims'", axes, len(new))
+        self.check_elements(self.operand, self.result)
+        for size, axis in zip(old, axes, strict=True):
+            if size != 1 and not shapes_agree([size], [new[axis]]):
+                raise self.error(f"cannot broadcast a size of {size} to {new[axis]}, at axis {axis} of its result")
+
+
+class BroadcastOp(HloOp, name="stablehlo.broadcast"):
+    """Repeats the operand along new leading axes."""
+
+    operand, broadcast_sizes, result = Operand(TENSOR), Property(AXES), Result(TENSOR)
+    format = "$operand, sizes = $broadcast_sizes : functional-type"
+
+    def verify(self) -> None:
+        self.check_result((*self.broadcast_sizes, *shape_of(self.operand)), self.operand)
+
+
+class ReshapeOp(HloOp, name="stablehlo.reshape"):
+    """The same elements, in row-major order, in another shape."""
+
+    operand, result = Operand(TENSOR), Result(TENSOR)
+    format = "$operand : functional-type"
+
+    def verify(self) -> None:
+        self.check_elements(self.operand, self.result)
+        shapes = shape_of(self.operand), shape_of(self.result)
+        old, new = (math.prod(size for size in shape if size is not None) for shape in shapes)
+        if old != new and None not in shapes[0] + shapes[1]:
+            raise self.error(f"cannot make {counted(new, 'element')} of {old}")
+
+
+class TransposeOp(HloOp, name="stablehlo.transpose"):
+    """Reorders the axes: axis i of the result is axis dims[i] of the operand."""
+
+    operand, permutation, result = Operand(TENSOR), Property(AXES), Result(TENSOR)
+    format = "$operand, dims = $permutation : functional-type"
+
+    def verify(self) -> None:
+        shape = shape_of(self.operand)
+        self.check_lengths(len(shape), dims=self.permutation)
+        self.check_axes("'dims'", self.permutation, len(shape))
+        self.check_result([shape[axis] for axis in self.permutation], self.operand)
+
+
+class ReverseOp(HloOp, name="stablehlo.reverse"):
+    """Reverses the order of the elements along some axes."""
+
+    operand, dimensions, result = Operand(TENSOR), Property(AXES), Result(like="operand")
+    format = "$operand, dims = $dimensions : type($result)"
+
+    def verify(self) -> None:
+        self.check_axes("'dims'", self.dimensions, len(shape_of(self.operand)))
+
+
+class ConcatenateOp(HloOp, name="stablehlo.concatenate"):
+    """Joins tensors along one axis."""
+
+    inputs, dimension, result = Operands(TENSOR), Property(int), Result(TENSOR)
+    format = "$inputs, dim = $dimension : functional-type"
+
+    def verify(self) -> None:
+        if not self.inputs:
+            raise self.error("needs at least one operand")
+        shape, axis = list(shape_of(self.inputs[0])), self.dimension
+        self.check_axes("'dim'", [axis], len(shape))
+        shape[axis] = None
+        for input in self.inputs:
+            self.check_shape("each operand", input, shape)
+        sizes = [shape_of(input)[axis] for input in self.inputs]
+        shape[axis] = None if None in sizes else sum(filter(None, sizes))
+        self.check_result(shape, *self.inputs)
+
+
+def padded_size(size: int | None, low: int, high: int, interior: int) -> int | None:
+    return None if size is None else low + size + max(size - 1, 0) * interior + high
+
+
+class PadOp(HloOp, name="stablehlo.pad"):
+    """Puts a value around and between the elements. A negative edge cuts elements off."""
+
+    operand, padding_value = Operand(TENSOR), Operand(SCALAR)
+    low, high = Property(AXES, key="edge_padding_low"), Property(AXES, key="edge_padding_high")
+    interior, result = Property(AXES, key="interior_padding"), Result(TENSOR)
+    format = "$operand, $padding_value, low = $low, high = $high, interior = $interior : functional-type"
+
+    def verify(self) -> None:
+        shape = shape_of(self.operand)
+        self.check_lengths(len(shape), low=self.low, high=self.high, interior=self.interior)
+        if min(self.interior, default=0) < 0:
+            raise self.error(f"takes no negative interior padding, as in {list(self.interior)}")
+        self.check_result(list(map(padded_size, shape, self.low, self.high, self.interior)), *self.operands)
+
+
+class SliceOp(HloOp, name="stablehlo.slice"):
+    """The elements at `start:limit:stride` along each axis."""
+
+    operand, result = Operand(TENSOR), Result(TENSOR)
+    start_indices, limit_indices, strides = Property(AXES), Property(AXES), Property(AXES)
+    grammar = Grammar(
+        """
+        start: VALUE ranges [DICTIONARY] ":" TYPE
+        ranges: "[" (range ("," range)*)? "]"
+        range: INTEGER ":" INTEGER [":" INTEGER]
+        """,
+        range=lambda start, limit, stride: (start, limit, 1 if stride is None else stride),
+    )
+
+    @classmethod
+    def parse(cls, reader: Reader, parts: list[Any]) -> Operation:
+        name, ranges, attributes, type = parts
+        type = function_type(type)
+        lists = {key: AXES.wrap(tuple(bounds[at] for bounds in ranges)) for at, key in enumerate(_SLICE_KEYS)}
+        return Operation.create(
+            "stablehlo.slice", reader.operands([name], type.inputs), type.results, lists, attributes
+        )
+
+    @property
+    def ranges(self) -> list[tuple[int, int, int]]:
+        return list(zip(self.start_indices, self.limit_indices, self.strides, strict=True))
+
+    def print(self, printer: Printer) -> None:
+        ranges = (f"{start}:{limit}" + f":{stride}" * (stride != 1) for start, limit, stride in self.ranges)
+        printer.write(" ", self.operand, f" [{', '.join(ranges)}]")
+        printer.attribute_dict(self, _SLICE_KEYS)
+        printer.write(" : ", signature(self, printer))
+
+    def verify(self) -> None:
+        shape = shape_of(self.operand)
+        self.check_lengths(len(shape), **{key: getattr(self, key) for key in _SLICE_KEYS})
+        for axis, (size, (start, limit, stride)) in enumerate(zip(shape, self.ranges, strict=True)):
+            if stride < 1 or not 0 <= start <= limit <= (limit if size is None else size):
+                raise self.error(f"cannot take {start}:{limit}:{stride} from axis {axis} of {self.operand.type}")
+        self.check_result([len(range(*bounds)) for bounds in self.ranges], self.operand)
+
+
+_SLICE_KEYS = ("start_indices", "limit_indices", "strides")
+
+
+def _check_window(op: HloOp, operand: Value, starts: Sequence[Value], sizes: Sequence[int | None]) -> None:
+    shape = shape_of(operand)
+    op.check_lengths(len(shape), start_indices=starts, sizes=sizes)
+    for start in starts:
+        op.check_shape("a start index", start, ())
+    for size, whole in zip(sizes, shape, strict=True):
+        if size is not None and not 0 <= size <= (size if whole is None else whole):
+            raise op.error(f"cannot fit the sizes {listed(sizes)} in {operand.type}")
+
+
+class DynamicSliceOp(HloOp, name="stablehlo.dynamic_slice"):
+    """A slice whose start is computed, and moved back where the slice would not fit."""
+
+    operand, start_indices, slice_sizes, result = Operand(TENSOR), Operands(INTEGERS), Property(AXES), Result(TENSOR)
+    format = "$operand{, $start_indices}, sizes = $slice_sizes : functional-type"
+
+    def verify(self) -> None:
+        _check_window(self, self.operand, self.start_indices, self.slice_sizes)
+        self.check_result(self.slice_sizes, self.operand)
+
+
+class DynamicUpdateSliceOp(HloOp, name="stablehlo.dynamic_update_slice"):
+    """The operand with a slice replaced. The start is computed, and moved back where the update would not fit."""
+
+    operand, update, start_indices, result = Operand(TENSOR), Operand(TENSOR), Operands(INTEGERS), Result(TENSOR)
+    format = "$operand, $update{, $start_indices} : functional-type"
+
+    def verify(self) -> None:
+        _check_window(self, self.operand, self.start_indices, shape_of(self.update))
+        self.check_result(shape_of(self.operand), self.operand, self.update)
+
+
+class GetDimensionSizeOp(HloOp, name="stablehlo.get_dimension_size"):
+    """The size of one axis."""
+
+    operand, dimension, result = Operand(TENSOR), Property(int), Result(TensorType((), i32))
+    format = "$operand, dim = $dimension : functional-type"
+
+    def verify(self) -> None:
+        self.check_axes("'dim'", [self.dimension], len(shape_of(self.operand)))
+
+
+class DynamicIotaOp(IotaOp, name="stablehlo.dynamic_iota"):
+    """An `iota` whose shape is computed."""
+
+    output_shape = Operand(INTEGERS)
+    format = "$output_shape, dim = $iota_dimension : functional-type"
+
+    def verify(self) -> None:
+        super().verify()
+        self.check_shape("its sizes", self.output_shape, [len(shape_of(self.result))])
+
+
+class DynamicBroadcastInDimOp(BroadcastInDimOp, name="stablehlo.dynamic_broadcast_in_dim"):
+    """A `broadcast_in_dim` whose shape is computed."""
+
+    output_shape = Operand(INTEGERS)
+    known_expanding_dimensions = Property(AXES, default=None)
+    known_nonexpanding_dimensions = Property(AXES, default=None)
+    format = "$operand, $output_shape, dims = $broadcast_dimensions : functional-type"
+
+    def verify(self) -> None:
+        super().verify()
+        self.check_shape("its sizes", self.output_shape, [len(shape_of(self.result))])
+
+
+class DynamicReshapeOp(ReshapeOp, name="stablehlo.dynamic_reshape"):
+    """A `reshape` whose shape is computed."""
+
+    output_shape = Operand(INTEGERS)
+    format = "$operand, $output_shape : functional-type"
+
+    def verify(self) -> None:
+        super().verify()
+        self.check_shape("its sizes", self.output_shape, [len(shape_of(self.result))])
+
+
+class _ComputedBoundsOp(HloOp):
+    """Its last three operands hold one number for each axis."""
+
+    def verify(self) -> None:
+        rank = len(shape_of(self.operands[0]))
+        for bounds in self.operands[-3:]:
+            self.check_shape("its bounds", bounds, [rank])
+        self.check_result([None] * rank, *self.operands[:-3])
+
+
+class DynamicPadOp(_ComputedBoundsOp, name="stablehlo.dynamic_pad"):
+    """A `pad` whose amounts are computed."""
+
+    operand, padding_value = Operand(TENSOR), Operand(SCALAR)
+    low, high, interior, result = Operand(INTEGERS), Operand(INTEGERS), Operand(INTEGERS), Result(TENSOR)
+    format = "$operand, $padding_value, $low, $high, $interior : functional-type"
+
+
+class RealDynamicSliceOp(_ComputedBoundsOp, name="stablehlo.real_dynamic_slice"):
+    """A `slice` whose bounds are computed."""
+
+    operand, start_indices, limit_indices = Operand(TENSOR), Operand(INTEGERS), Operand(INTEGERS)
+    strides, result = Operand(INTEGERS), Result(TENSOR)
+    format = "$operand, $start_indices, $limit_indices, $strides : functional-type"
