@@ -9,7 +9,19 @@ from lark import Token
 
 from ...dialects import pd_op, pir
 from ...dialects.builtin import ModuleOp
-from ...ir import ArrayAttr, Attribute, Block, DictAttr, NoneType, Operation, Region, StringAttr, Type, Value
+from ...ir import (
+    ArrayAttr,
+    Attribute,
+    Block,
+    DictAttr,
+    NoneType,
+    Operation,
+    Region,
+    StringAttr,
+    TensorType,
+    Type,
+    Value,
+)
 from ...ir.diagnostics import Source, counted, did_you_mean
 from ...ir.locations import SourceLocation
 from ...ir.nesting import Steps, run_nested
@@ -161,4 +173,7 @@ def _offset(token: Token) -> int:
 
 
 def _text(type: Type) -> str:
-    return str(type).replace("?", "-1")
+    """Near enough to what the user typed."""
+    if isinstance(type, TensorType):
+        return f"tensor<{''.join(f'{-1 if size is None else size}x' for size in type.dims)}{_text(type.element)}>"
+    return next((name for name, named in pir.NAMED_TYPES.items() if named == type), str(type))

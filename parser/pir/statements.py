@@ -12,7 +12,7 @@ from ...ir import Attribute, DiagnosticError, Type
 from ...ir.diagnostics import Source
 from ..errors import unexpected
 from ..files import grammar_file
-from .terms import MAX_NESTING, Fault, Terms, TooDeep
+from .terms import Fault, Terms
 
 Attributes = dict[str, Attribute]
 
@@ -113,7 +113,7 @@ _DESCRIPTIONS = {
     "WORD": "a name",
     "COMMENT": "",
     **dict.fromkeys(("VALUE", "NULL_VALUE"), "a value"),
-    **dict.fromkeys(("TYPE", "NULL_TYPE", "_VEC"), "a type"),
+    **dict.fromkeys(("TYPE", "NULL_TYPE", "VEC"), "a type"),
 }
 
 
@@ -140,14 +140,10 @@ def _literal(terminal: str) -> str:
 
 
 def read_statements(source: Source) -> FileText:
-    parser = _lark().parse_interactive(source.text)
     try:
-        file: Any = parser.resume_parse()
+        file: Any = _lark().parse(source.text)
     except UnexpectedInput as error:
         raise _syntax_error(error, source) from None
     except Fault as fault:
         raise source.error(fault.offset, fault.message) from None
-    except TooDeep:
-        offset = parser.lexer_thread.state.line_ctr.char_pos
-        raise source.error(offset, f"lists may be nested {MAX_NESTING} deep, and these go deeper") from None
     return file

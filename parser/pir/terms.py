@@ -60,6 +60,8 @@ def _type(text: str) -> Type:
     if text in pir.NAMED_TYPES:
         return pir.NAMED_TYPES[text]
     if tensor := _TENSOR.fullmatch(text):
+        if tensor[2].startswith("?"):
+            raise ValueError("a size that is not known is written -1 in PIR")
         sizes = [int(size) for size in tensor[1].split("x")[:-1]]
         element = _type(tensor[2])
         # Paddle's shape inference can multiply a -1 into some other negative size.
@@ -113,14 +115,9 @@ def _depth(item: Type | Attribute) -> int:
     return 0 if parts is None else 1 + max(map(_depth, parts), default=0)
 
 
-class TooDeep(Exception):
-    """Lists within lists, past what may be printed and compared."""
-
-
-def _shallow(item: T, parts: Sequence[Type | Attribute]) -> T:
+def _check_depth(opening: Token, parts: Sequence[Type | Attribute]) -> None:
     if max(map(_depth, parts), default=0) >= MAX_NESTING:
-        raise TooDeep
-    return item
+        raise Fault(opening, f"lists may be nested {MAX_NESTING} deep, and these go deeper")
 
 
 class Terms:
@@ -130,8 +127,9 @@ class Terms:
     def types(self, *types: Type) -> tuple[Type, ...]:
         return types
 
-    def vec(self, types: tuple[Type, ...]) -> Type:
-        return _shallow(pir.VecType(types), types)
+    def vec(self, opening: Token, types: tuple[Type, ...]) -> Type:
+        _check_depth(opening, types)
+        return pir.VecType(types)
 
     def attributes(self, *parts: Token | Attribute) -> dict[str, Attribute]:
         entries: dict[str, Attribute] = {}
@@ -145,14 +143,15 @@ class Terms:
     def string(self, token: Token) -> Attribute:
         return StringAttr(token[1:-1].replace('\\"', '"'))
 
-    def array(self, *items: Attribute) -> Attribute:
-        return _shallow(ArrayAttr(items), items)
+    def array(self, opening: Token, *items: Attribute) -> Attribute:
+        _check_depth(opening, items)
+        return ArrayAttr(items)
 
     def null(self) -> Attribute:
         return pir.NullAttr()
 
-    def vec_attribute(self, types: tuple[Type, ...]) -> Attribute:
-        return TypeAttr(self.vec(types))
+    def vec_attribute(self, opening: Token, types: tuple[Type, ...]) -> Attribute:
+        return TypeAttr(self.vec(opening, types))
 
     def word(self, token: Token) -> Attribute:
         return _built(token, _word)
