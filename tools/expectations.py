@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..ir import Diagnostic
+from attrs import evolve
+
+from ..ir import Diagnostic, Operation
 from ..ir.diagnostics import Source
 
 SEPARATOR = "// -----"
@@ -60,3 +62,13 @@ def unmet(source: Source, diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]
         else:
             pending.remove(met)
     return [diagnostic for severity, diagnostic in pending if severity == "error"] + failures
+
+
+def drop_comments(module: Operation) -> None:
+    """FileCheck would otherwise find each of its own lines in the output."""
+    for op in module.walk():
+        for item in (op, *op.regions, *(block for region in op.regions for block in region.blocks)):
+            item.comments = None
+    if module.file is not None:
+        aliases = [evolve(alias, comments=None) for alias in module.file.aliases]
+        module.file = evolve(module.file, aliases=aliases, closing_comments=())

@@ -45,6 +45,11 @@ def test_expected_diagnostics(file, capfd):
     assert 'the expected error "hides @twice again" did not occur' in errors
 
 
+def test_comments_can_be_left_out_for_filecheck(file, capfd):
+    assert main(["opt", str(file), "--no-comments"]) == 0
+    assert capfd.readouterr().out == "func.func @f(%x: i32) -> i32 {\n  return %x : i32\n}\n"
+
+
 def test_tracing_and_timing_passes(file, capfd):
     file.write_text("func.func @f() {\n  %unused = arith.constant 1 : i8\n  return\n}\n")
     assert main(["opt", str(file), "-p", "dce,dce", "--after-each", "diff", "--timing"]) == 0

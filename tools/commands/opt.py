@@ -11,7 +11,7 @@ from ...ir.diagnostics import Source
 from ...parser import parse
 from ...printer import COLOUR_HOOKS, to_text
 from ...printer.api import SYNTAXES
-from ..expectations import SEPARATOR, split_cases, unmet
+from ..expectations import SEPARATOR, drop_comments, split_cases, unmet
 from ..files import add_input, add_output, read_text, write_output
 
 
@@ -33,6 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     printing.add_argument("--colour", "--color", action=argparse.BooleanOptionalAction, help="by default on a terminal")
     testing = parser.add_argument_group("testing")
     testing.add_argument("--split-input-file", action="store_true", help=f"treat what '{SEPARATOR}' divides as files")
+    testing.add_argument("--no-comments", action="store_true", help="leave comments out, as FileCheck needs")
     testing.add_argument("--verify-diagnostics", action="store_true", help="check the expected-error comments")
 
 
@@ -74,6 +75,8 @@ def _transform(text: str, filename: str, args: argparse.Namespace) -> Operation:
 
 
 def _print(module: Operation, args: argparse.Namespace) -> str:
+    if args.no_comments:
+        drop_comments(module)
     on_terminal = args.output == "-" and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     return to_text(
         module,

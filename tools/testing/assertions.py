@@ -6,6 +6,7 @@ from ...ir import DiagnosticError, Operation, difference
 from ...parser import parse
 from ...printer import to_text
 from ..diffs import unified_diff
+from ..expectations import drop_comments
 
 
 def _module(given: Operation | str) -> Operation:
@@ -16,8 +17,8 @@ def _nameless_text(module: Operation) -> str:
     """So that a diff shows what differs, and not what is merely called otherwise."""
     copy = module.clone()
     copy.file = None
+    drop_comments(copy)
     for op in copy.walk():
-        op.comments = None
         blocks = [block for region in op.regions for block in region.blocks]
         for item in (*op.results, *blocks, *(argument for block in blocks for argument in block.arguments)):
             item.name = None
