@@ -1,6 +1,6 @@
 """What `tensor` and `memref` share: lists that mix integers and values, slices, and regrouped dimensions.
 
-MLIR stores a mixed list such as `[0, %i]` twice over: its values as operands, and an array with DYNAMIC in their places.
+MLIR stores a mixed list such as `[0, %i]` as operands for its values, and an array with DYNAMIC in their places.
 """
 
 from __future__ import annotations

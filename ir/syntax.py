@@ -89,6 +89,10 @@ class Printer(Protocol):
         """A value's or block's name, a type or an attribute, through the hooks. `spelling` replaces the usual text."""
         ...
 
+    def alias(self, item: Term) -> str | None:
+        """The name that the file gives to an equal type or attribute, if any."""
+        ...
+
     def join(self, items: Iterable[Value | Block | Term], separator: str = ", ") -> str: ...
 
     def capture(self, writing: Callable[[], object]) -> str:

@@ -68,6 +68,7 @@ class _KnownAttributes(Trait):
 
 
 Pure = Trait("has no effects beyond those of the ops in its regions")
+PureOnTensors = Trait("is pure unless one of its operands is a memref")
 Commutative = Trait("its operands can be swapped")
 Constant = Trait("gives its property 'value'")
 Terminator = Trait("ends a block")

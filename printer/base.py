@@ -110,6 +110,9 @@ class BasePrinter:
             self._remembered.append(item)
         return text
 
+    def alias(self, item: Term) -> str | None:
+        return None
+
     def has_hooks(self, category: str) -> bool:
         return category in self._hooks
 

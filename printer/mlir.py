@@ -76,6 +76,9 @@ class MlirPrinter(BasePrinter):
             return self._hoist(item, self.hoisted)
         return spell_term(item, self)
 
+    def alias(self, item: Term) -> str | None:
+        return self.equal_aliases.get(item)
+
     def _hoist(self, item: Attribute, hoisted: dict[str, Attribute]) -> str:
         stem, number = "#map" if isinstance(item, AffineMap) else "#set", len(hoisted)
         while (name := f"{stem}{number or ''}") in self.taken_aliases:

@@ -1,0 +1,115 @@
+"""Named ops that sum products."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from ...ir import AffineMap, Builder, Value
+from .named import CAST, NamedOp, RemappableOp, maps_of, multiply_add
+
+
+class _ProductOp(NamedOp):
+    formula: ClassVar[str]
+    input_count = 2
+
+    @property
+    def maps(self) -> tuple[AffineMap, ...]:
+        return maps_of(self.formula)
+
+    def compute(self, build: Builder, *scalars: Value) -> Value:
+        return multiply_add(build, scalars)
+
+
+class _ContractionOp(RemappableOp):
+    formula: ClassVar[str] = ""
+    cast, input_count = CAST, 2
+
+    def usual_maps(self) -> tuple[AffineMap, ...] | None:
+        return maps_of(self.formula) if self.formula else None
+
+    def compute(self, build: Builder, *scalars: Value) -> Value:
+        return multiply_add(build, scalars, self.cast == "cast_unsigned")
+
+    def verify(self) -> None:
+        super().verify()
+        if any(map.selection is None for map in self.maps):
+            raise self.error("takes only maps whose results are plain loops")
+        for usual, map in zip(self.usual_maps() or (), self.maps, strict=False):
+            if map.num_dims != usual.num_dims or not set(map.results) <= set(usual.results):
+                raise self.error(f"takes only maps that reorder or leave out the results of {usual}")
+
+
+class ContractOp(_ContractionOp, name="linalg.contract"):
+    """Sums products over the loops that the output's map leaves out."""
+
+
+class MatmulOp(_ContractionOp, name="linalg.matmul"):
+    """Adds the product of two matrices to a third."""
+
+    formula = "mnk: mk, kn -> mn"
+
+
+class BatchMatmulOp(_ContractionOp, name="linalg.batch_matmul"):
+    """A batch of matrix products."""
+
+    formula = "bmnk: bmk, bkn -> bmn"
+
+
+class BatchReduceMatmulOp(_ContractionOp, name="linalg.batch_reduce_matmul"):
+    """The sum of a batch of matrix products."""
+
+    formula = "bmnk: bmk, bkn -> mn"
+
+
+class QuantizedMatmulOp(_ProductOp, name="linalg.quantized_matmul"):
+    """A matrix product, with a zero point for each factor."""
+
+    formula, input_count = "mnk: mk, kn, , -> mn", 4
+
+
+class QuantizedBatchMatmulOp(_ProductOp, name="linalg.quantized_batch_matmul"):
+    """A batch of matrix products, with a zero point for each factor."""
+
+    formula, input_count = "bmnk: bmk, bkn, , -> bmn", 4
+
+
+class MatvecOp(_ProductOp, name="linalg.matvec"):
+    """A matrix times a vector."""
+
+    formula = "mk: mk, k -> m"
+
+
+class VecmatOp(_ProductOp, name="linalg.vecmat"):
+    """A vector times a matrix."""
+
+    formula = "nk: k, kn -> n"
+
+
+class BatchMatvecOp(_ProductOp, name="linalg.batch_matvec"):
+    """A batch of matrices times vectors."""
+
+    formula = "bmk: bmk, bk -> bm"
+
+
+class BatchVecmatOp(_ProductOp, name="linalg.batch_vecmat"):
+    """A batch of vectors times matrices."""
+
+    formula = "bnk: bk, bkn -> bn"
+
+
+class DotOp(_ProductOp, name="linalg.dot"):
+    """The inner product of two vectors."""
+
+    formula = "k: k, k ->"
+
+
+class Mmt4DOp(_ProductOp, name="linalg.mmt4d"):
+    """A tiled matrix times the transpose of another."""
+
+    formula = "mnkxyz: mkxz, nkyz -> mnxy"
+
+
+class BatchMmt4DOp(_ProductOp, name="linalg.batch_mmt4d"):
+    """A batch of tiled matrices times the transposes of others."""
+
+    formula = "bmnkxyz: bmkxz, bnkyz -> bmnxy"

@@ -1,0 +1,331 @@
+"""What all structured ops share: an iteration space, one affine map for each operand, and a scalar body."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar
+
+from attrs import field, frozen
+
+from ...ir import (
+    AffineBinary,
+    AffineConstant,
+    AffineDim,
+    AffineExpr,
+    AffineMap,
+    ArrayAttr,
+    Attribute,
+    Block,
+    Body,
+    Builder,
+    DictAttr,
+    EndsWith,
+    Grammar,
+    Location,
+    MemRefType,
+    Operands,
+    Operation,
+    Printer,
+    Property,
+    Pure,
+    PureOnTensors,
+    Reader,
+    Region,
+    Result,
+    Results,
+    SingleBlock,
+    StringAttr,
+    TensorType,
+    Terminator,
+    Type,
+    Value,
+    index,
+    kinds,
+)
+from ...ir.diagnostics import counted
+from ...ir.locations import UNKNOWN_LOCATION
+
+Values = Value | Sequence[Value]
+# Called with a builder and one scalar for each operand. It gives one scalar for each output.
+Computation = Callable[..., Values]
+
+OPERAND_RULES = """
+ins: "ins" "(" [VALUES ":" TYPES] ")"
+outs: "outs" "(" [VALUES ":" TYPES] ")"
+"""
+MAPS = kinds.list_of(AffineMap)
+_ITERATORS = ("parallel", "reduction")
+
+
+@frozen
+class IteratorTypeAttr(Attribute):
+    """Whether a loop is `parallel` or a `reduction`."""
+
+    mnemonic, format = "linalg.iterator_type", "<$value>"
+    value: str = field(metadata={"kind": kinds.keyword(_ITERATORS)})
+
+
+def _listed(values: Values) -> list[Value]:
+    return [values] if isinstance(values, Value) else list(values)
+
+
+def shape_of(value: Value) -> tuple[int | None, ...]:
+    """Anything but a tensor or a memref is one element, a vector too."""
+    return value.type.dims if isinstance(value.type, TensorType | MemRefType) else ()
+
+
+def scalar_type(value: Value) -> Type:
+    return value.type.element if isinstance(value.type, TensorType | MemRefType) else value.type
+
+
+def computed_block(operands: Sequence[Value], compute: Computation) -> Block:
+    block = Block(map(scalar_type, operands))
+    block.append(YieldOp(_listed(compute(Builder(block), *block.arguments))))
+    return block
+
+
+class StructuredOp(Operation):
+    """At each point of its loops, the body reads one element of each operand and yields one for each output.
+
+    An op is built from its inputs, its outputs, and its properties by name: `MatmulOp([a, b], [c])`. It has a result
+    for each output that is a tensor. `body` is a region, a block, or a function `(builder, *scalars) -> scalars`.
+    """
+
+    result_tensors, body = Results(TensorType), Body()
+    traits = (PureOnTensors, SingleBlock, EndsWith("linalg.yield"))
+    input_count: ClassVar[int | None] = None
+
+    def __init__(
+        self,
+        inputs: Values,
+        outputs: Values,
+        body: Region | Block | Computation | None = None,
+        *,
+        result_tensors: Sequence[Type] | None = None,
+        attributes: Mapping[str, Attribute] | None = None,
+        location: Location = UNKNOWN_LOCATION,
+        **properties: Any,
+    ) -> None:
+        inputs, outputs = _listed(inputs), _listed(outputs)
+        if result_tensors is None:
+            result_tensors = [output.type for output in outputs if isinstance(output.type, TensorType)]
+        if callable(body):
+            body = computed_block(inputs + outputs, body)
+        fields = self._operand_fields(inputs, outputs) | properties
+        super().__init__(result_tensors=result_tensors, body=body, attributes=attributes, location=location, **fields)
+
+    @staticmethod
+    def _operand_fields(inputs: list[Value], outputs: list[Value]) -> dict[str, Any]:
+        raise NotImplementedError
+
+    @property
+    def inputs(self) -> tuple[Value, ...]:
+        return self.operands[: len(self.operands) - len(self.outputs)]
+
+    @property
+    def outputs(self) -> tuple[Value, ...]:
+        raise NotImplementedError
+
+    @property
+    def maps(self) -> tuple[AffineMap, ...]:
+        """For each operand, from the loops to its indices."""
+        raise NotImplementedError
+
+    @property
+    def iterators(self) -> tuple[str, ...]:
+        """For each loop, "parallel" or "reduction"."""
+        output = self.maps[-1]
+        kept = {leaf for result in output.results for leaf in result.leaves()}
+        return tuple("parallel" if AffineDim(loop) in kept else "reduction" for loop in range(output.num_dims))
+
+    @property
+    def loop_sizes(self) -> tuple[int | None, ...]:
+        """How often each loop runs, or None where no operand's type says."""
+        return tuple(next((size for size in sizes if size is not None), None) for sizes in self._sizes_by_loop())
+
+    def _sizes_by_loop(self) -> list[list[int | None]]:
+        found: list[list[int | None]] = [[] for _ in self.iterators]
+        for operand, map in zip(self.operands, self.maps, strict=True):
+            for result, size in zip(map.results, shape_of(operand), strict=True):
+                if isinstance(result, AffineDim):
+                    found[result.position].append(size)
+        return found
+
+    def print_operands(self, printer: Printer) -> None:
+        for keyword, values in (("ins", self.inputs), ("outs", self.outputs)):
+            if values:
+                printer.write(f" {keyword}({printer.join(values)} : {printer.join(value.type for value in values)})")
+
+    def print_results(self, printer: Printer) -> None:
+        if self.results:
+            printer.write(f" -> {printer.result_types(self.result_types)}")
+
+    def check_arity(self) -> None:
+        if self.input_count is not None and (len(self.inputs), len(self.outputs)) != (self.input_count, 1):
+            given = f"{len(self.inputs)} and {len(self.outputs)}"
+            raise ValueError(f"'{self.name}' takes {counted(self.input_count, 'input')} and 1 output, not {given}")
+
+    def verify(self) -> None:
+        self.check_arity()
+        self._check_outputs()
+        self._check_maps()
+        self._check_sizes()
+        wanted = [scalar_type(operand) for operand in self.operands]
+        if [argument.type for argument in self.body.block.arguments] != wanted:
+            raise self.error(f"needs a body that takes an element of each operand: ({', '.join(map(str, wanted))})")
+
+    def _check_outputs(self) -> None:
+        if {TensorType, MemRefType} <= set(map(type, self.operand_types)):
+            raise self.error("works on tensors or on memrefs, not on both")
+        for output in self.outputs:
+            if not isinstance(output.type, TensorType | MemRefType):
+                raise self.error(f"needs tensors or memrefs as its outputs, not {output.type}")
+        tensors = tuple(output.type for output in self.outputs if isinstance(output.type, TensorType))
+        if self.result_types != tensors:
+            raise self.error(f"needs a result for each output that is a tensor: ({', '.join(map(str, tensors))})")
+
+    def _check_maps(self) -> None:
+        maps = self.maps
+        if len(maps) != len(self.operands):
+            raise self.error(f"needs {counted(len(self.operands), 'indexing map')}, one per operand, not {len(maps)}")
+        loops = len(self.iterators)
+        for at, (operand, map) in enumerate(zip(self.operands, maps, strict=True)):
+            if map.num_symbols or map.num_dims != loops:
+                raise self.error(f"has {counted(loops, 'loop')}, so map {at} needs as many dimensions, and no symbols")
+            if len(map.results) != len(shape_of(operand)):
+                raise self.error(f"needs rank {len(map.results)} for operand {at}, not {operand.type}")
+
+    def _check_sizes(self) -> None:
+        by_loop = self._sizes_by_loop()
+        if [] in by_loop:
+            raise self.error(f"cannot tell the size of loop {by_loop.index([])}: no map has it as a result on its own")
+        # Like MLIR, take each loop's size from its first use, and check nothing unless all of these are static.
+        last = [sizes[0] - 1 for sizes in by_loop if sizes[0] is not None]
+        if len(last) < len(by_loop):
+            return
+        for at, (operand, map) in enumerate(zip(self.operands, self.maps, strict=True)):
+            for dimension, (result, size) in enumerate(zip(map.results, shape_of(operand), strict=True)):
+                if not size or not all(divisor > 0 for divisor in _divisors(result)):
+                    continue
+                low, high = sorted((result.evaluate([0] * len(last)), result.evaluate(last)))
+                if low < 0 or high >= size or (isinstance(result, AffineDim) and high + 1 != size):
+                    place = f"dimension {dimension} of operand {at}"
+                    raise self.error(f"visits the indices {low} to {high} of {place}, whose size is {size}")
+
+
+def _divisors(expression: AffineExpr) -> list[int]:
+    if not isinstance(expression, AffineBinary):
+        return []
+    divides = expression.kind not in "+*" and isinstance(expression.right, AffineConstant)
+    return [*_divisors(expression.left), *([expression.right.evaluate(())] if divides else _divisors(expression.right))]
+
+
+class SegmentedOp(StructuredOp):
+    """An op that stores how many of its operands are inputs."""
+
+    ins, outs = Operands(), Operands()
+
+    @staticmethod
+    def _operand_fields(inputs: list[Value], outputs: list[Value]) -> dict[str, Any]:
+        return {"ins": inputs, "outs": outputs}
+
+    @property
+    def outputs(self) -> tuple[Value, ...]:
+        return self.outs
+
+
+def read_operands(reader: Reader, *groups: list[Any] | None) -> list[list[Value]]:
+    """The values of what the rules `ins` and `outs` gave."""
+    return [reader.operands(*group) if group else [] for group in groups]
+
+
+class GenericOp(SegmentedOp, name="linalg.generic"):
+    """Any loop nest: `GenericOp(inputs, outputs, maps, iterators, lambda build, x, y, out: ...)`."""
+
+    indexing_maps = Property(MAPS)
+    iterator_types = Property(kinds.list_of(kinds.keyword(_ITERATORS, IteratorTypeAttr)))
+    doc, library_call = Property(str, default=None), Property(str, default=None)
+    grammar = Grammar(
+        'start: ATTRIBUTE [ins] [outs] ["attrs" "=" DICTIONARY] REGION ["->" result_types]' + OPERAND_RULES
+    )
+
+    def __init__(
+        self,
+        inputs: Values,
+        outputs: Values,
+        maps: Sequence[AffineMap] | ArrayAttr,
+        iterators: Sequence[str] | ArrayAttr,
+        body: Region | Block | Computation,
+        **more: Any,
+    ) -> None:
+        super().__init__(inputs, outputs, body, indexing_maps=maps, iterator_types=iterators, **more)
+
+    @property
+    def maps(self) -> tuple[AffineMap, ...]:
+        return self.indexing_maps
+
+    @property
+    def iterators(self) -> tuple[str, ...]:
+        return self.iterator_types
+
+    @classmethod
+    def parse(cls, reader: Reader, parts: list[Any]) -> Operation:
+        given, ins, outs, more, body, types = parts
+        attributes: dict[str, Any] = dict(given.entries) | (more or {}) if isinstance(given, DictAttr) else {}
+        maps, iterators = attributes.pop("indexing_maps", None), attributes.pop("iterator_types", None)
+        if not isinstance(maps, ArrayAttr) or not isinstance(iterators, ArrayAttr):
+            raise ValueError("'linalg.generic' starts with a dictionary of the lists indexing_maps and iterator_types")
+        words = [
+            item.value if isinstance(item, StringAttr | IteratorTypeAttr) else str(item) for item in iterators.items
+        ]
+        inputs, outputs = read_operands(reader, ins, outs)
+        return cls(inputs, outputs, maps, words, body, result_tensors=types or (), attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        shown = {key: self.properties[key] for key in _LEADING_KEYS if key in self.properties}
+        shown["iterator_types"] = ArrayAttr(map(StringAttr, self.iterators))
+        leading = DictAttr(shown)
+        entries = ", ".join(f"{key} = {printer.text(value)}" for key, value in shown.items())
+        printer.write(" ", printer.alias(leading) or f"{{{entries}}}")
+        self.print_operands(printer)
+        printer.attribute_dict(self, _LEADING_KEYS, "attrs =")
+        printer.write(" ")
+        printer.region(self.body)
+        self.print_results(printer)
+
+
+_LEADING_KEYS = ("doc", "indexing_maps", "iterator_types", "library_call")
+
+
+def _enclosing(op: Operation) -> StructuredOp | None:
+    parent = op.parent_op
+    if parent is None or isinstance(parent, StructuredOp):
+        return parent
+    raise op.error(f"must stand directly in a structured op such as 'linalg.generic', not in '{parent.name}'")
+
+
+class YieldOp(Operation, name="linalg.yield"):
+    """Gives an element of each output."""
+
+    values = Operands()
+    traits, format = (Pure, Terminator), "{$values} attr-dict{ : type($values)}"
+
+    def verify(self) -> None:
+        parent = _enclosing(self)
+        if parent is not None and self.operand_types != (wanted := tuple(map(scalar_type, parent.outputs))):
+            given, elements = (", ".join(map(str, types)) for types in (self.operand_types, wanted))
+            raise self.error(f"gives ({given}), and the outputs of '{parent.name}' hold ({elements})")
+
+
+class IndexOp(Operation, name="linalg.index"):
+    """The position in one loop of the structured op around it."""
+
+    dim, result = Property(int), Result(index)
+    traits, format = (Pure,), "$dim : type($result)"
+
+    def verify(self) -> None:
+        parent = _enclosing(self)
+        if parent is not None and not 0 <= self.dim < len(parent.iterators):
+            raise self.error(
+                f"asks for loop {self.dim}, and '{parent.name}' has {counted(len(parent.iterators), 'loop')}"
+            )
