@@ -4,12 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .costing.estimation import cost_hooks, estimate
     from .manager import run_pipeline
     from .pipeline import register_pass
 
-__all__ = ["register_pass", "run_pipeline"]
+__all__ = ["cost_hooks", "estimate", "register_pass", "run_pipeline"]
 
 _HOMES = {
+    "cost_hooks": ".costing.estimation",
+    "estimate": ".costing.estimation",
     "register_pass": ".pipeline",
     "run_pipeline": ".manager",
 }

@@ -133,7 +133,9 @@ class ArchitectureOp(Operation, name="dataflow.architecture"):
         ops = ops_in(self)
         for op in ops:
             if not isinstance(op, LevelOp):
-                raise op.error("cannot stand in an architecture, which holds only memories, fanouts and a compute level")
+                raise op.error(
+                    "cannot stand in an architecture, which holds only memories, fanouts and a compute level"
+                )
             if isinstance(op, ComputeOp) and op is not ops[-1]:
                 raise op.error("must be the last level")
         if not ops or not isinstance(ops[0], MemoryOp):

@@ -1,0 +1,132 @@
+"""The rows of a report."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import attrs
+
+from ..architecture import Compute, Memory
+from ..evaluation import Evaluation, MemoryCost
+from ..streaming import Share, Work, port_cycles
+
+
+@attrs.frozen(kw_only=True)
+class Entry:
+    """Something that runs `count` times. `origin` is the position of its op in a walk of the costed module."""
+
+    name: str
+    count: int = 1
+    source: str = ""
+    origin: int | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"name": self.name, "count": self.count, "source": self.source}
+
+
+@attrs.frozen(kw_only=True)
+class Layer(Entry):
+    """A mapped workload. Its figures are those of one run. No mapping scores below `lower_bound` on `objective`."""
+
+    evaluation: Evaluation
+    objective: str
+    lower_bound: float
+    optimal: bool
+
+    @property
+    def macs(self) -> int:
+        return self.evaluation.workload.macs
+
+    @property
+    def energy_pj(self) -> float:
+        return self.evaluation.totals.energy_pj
+
+    @property
+    def cycles(self) -> float:
+        return self.evaluation.totals.cycles
+
+    @property
+    def score(self) -> float:
+        return score(self.objective, self.energy_pj, self.cycles)
+
+    @cached_property
+    def shares(self) -> dict[str, Share]:
+        shares = {}
+        for name, cost in self.evaluation.levels.items():
+            energy = cost.dynamic_energy_pj + cost.leakage_energy_pj
+            if isinstance(cost, MemoryCost) and isinstance(memory := cost.level, Memory):
+                traffic = cost.total.outgoing, cost.total.incoming
+                shares[name] = Share(energy, port_cycles(memory, *traffic, cost.active_instances), *traffic)
+            elif isinstance(cost.level, Compute):
+                shares[name] = Share(energy, self.evaluation.compute_cycles)
+        return shares
+
+    def to_dict(self) -> dict[str, Any]:
+        workload = self.evaluation.workload
+        return {
+            **super().to_dict(),
+            "kind": workload.kind,
+            **workload.to_dict(),
+            "macs": self.macs,
+            "objective": self.objective,
+            "optimal": self.optimal,
+            "lower_bound": self.lower_bound,
+            "bottleneck": bottleneck(self.shares),
+            "options": attrs.asdict(self.evaluation.options),
+            **self.evaluation.to_dict(),
+        }
+
+
+@attrs.frozen(kw_only=True)
+class OtherWork(Entry):
+    """Elementwise work, a reduction or a copy. Its figures are those of one run."""
+
+    work: Work
+    shares: dict[str, Share]
+
+    @property
+    def energy_pj(self) -> float:
+        return sum(share.energy_pj for share in self.shares.values())
+
+    @property
+    def cycles(self) -> float:
+        return max(share.cycles for share in self.shares.values())
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **super().to_dict(),
+            **attrs.asdict(self.work),
+            "bottleneck": bottleneck(self.shares),
+            "levels": {name: attrs.asdict(share) for name, share in self.shares.items()},
+            "totals": {"energy_pj": self.energy_pj, "cycles": self.cycles},
+        }
+
+
+@attrs.frozen(kw_only=True)
+class Uncounted(Entry):
+    """Something that is in no total."""
+
+    reason: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"reason": self.reason}
+
+
+class Total(NamedTuple):
+    energy_pj: float
+    cycles: float
+
+
+def total(entries: Iterable[Layer | OtherWork]) -> Total:
+    """Of all their runs, one after another."""
+    runs = [(entry.count * entry.energy_pj, entry.count * entry.cycles) for entry in entries]
+    return Total(sum((energy for energy, _ in runs), 0.0), sum((cycles for _, cycles in runs), 0.0))
+
+
+def score(objective: str, energy_pj: float, cycles: float) -> float:
+    return {"edp": energy_pj * cycles, "energy": energy_pj, "latency": cycles}[objective]
+
+
+def bottleneck(shares: dict[str, Share]) -> str:
+    """The level that is busy longest. Of several it is the innermost, since the others then cause no stall."""
+    return max(reversed(shares), key=lambda name: shares[name].cycles)

@@ -1,0 +1,1 @@
+"""From a network to its cost: the passes `to-dataflow`, `map` and `to-cost`, and `estimate`."""

@@ -1,0 +1,121 @@
+"""The pass `map`."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Callable
+from functools import cache, partial
+
+from attrs import asdict, frozen
+
+from ...costmodel import Architecture, Evaluation, Mapping, Objective, Options, SearchResult, Workload, evaluate, search
+from ...dialects.dataflow import ArchitectureOp, LoopsOp, MappingOp, WorkloadOp
+from ...dialects.dataflow.hardware import ops_in
+from ...ir import Block, Operation
+from ...ir.syntax import symbol_text
+from .architectures import ArchitectureChoice, adopt_architecture
+from .findings import Settings
+from .lowering import Namer, lower
+from .problems import blaming, read_architecture, read_mapping, read_options, read_workload
+
+Progress = Callable[[int, int, str], object]
+
+
+@frozen(kw_only=True)
+class Goal:
+    """The keywords of the mapper's `search`."""
+
+    objective: Objective = "edp"
+    effort: float = 1.0
+    padding: bool = True
+
+
+def checksum(evaluation: Evaluation, objective: str, lower_bound: float) -> str:
+    """Ties a bound to the problem and the mapping that it was proven for, so that no edit leaves a false claim."""
+    problem = evaluation.workload.to_dict(), evaluation.architecture.to_dict(), asdict(evaluation.options)
+    text = json.dumps([*problem, evaluation.mapping.to_dict(), objective, lower_bound], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def mappings_on(module: Operation, architecture: ArchitectureOp) -> dict[str, MappingOp]:
+    """By the name of their workload."""
+    mappings: dict[str, MappingOp] = {}
+    for op in ops_in(module):
+        if isinstance(op, MappingOp) and op.architecture == architecture.sym_name:
+            if (first := mappings.setdefault(op.workload, op)) is not op:
+                pair = f"{symbol_text(op.workload)} on {symbol_text(op.architecture)}"
+                note = first.location.diagnostic("the first is here; to compare the two, give each its own workload")
+                raise op.error(f"is a second mapping of {pair}", note)
+            op.check_levels(architecture)
+    return mappings
+
+
+def evaluate_mapping(
+    workload: WorkloadOp, mapping: MappingOp, hardware: ArchitectureOp, model: Architecture
+) -> Evaluation:
+    problem = read_workload(workload)
+    with blaming(mapping, architecture=hardware):
+        return evaluate(problem, model, read_mapping(mapping), read_options(workload, mapping))
+
+
+def _complete(mapping: MappingOp, result: SearchResult) -> None:
+    """Write the loops that were found around those that were typed."""
+    if not mapping.body.blocks:
+        mapping.body.append(Block())
+    typed = mapping.loops
+    for level in result.evaluation.architecture.levels:
+        if level.name in typed:
+            mapping.body.block.append(typed[level.name])
+        elif loops := result.mapping.loops(level.name):
+            mapping.body.block.append(LoopsOp(level.name, loops, location=mapping.location))
+    mapping.partial = False
+    mapping.allow_padding = result.options.allow_padding
+    mapping.objective, mapping.lower_bound = result.objective, float(result.lower_bound)
+    mapping.checksum = checksum(result.evaluation, result.objective, float(result.lower_bound))
+
+
+def _search(model: Architecture, goal: Goal, workload: Workload, options: Options, fixed: Mapping) -> SearchResult:
+    return search(workload, model, options, fixed=fixed, **asdict(goal))
+
+
+def map_module(
+    module: Operation, arch: ArchitectureChoice, goal: Goal, progress: Progress | None = None
+) -> ArchitectureOp:
+    """Give each workload a complete, valid mapping on the architecture, which the module then holds."""
+    hardware = adopt_architecture(module, arch)
+    model, mappings, names = read_architecture(hardware), mappings_on(module, hardware), Namer(module)
+    # Identical layers are searched once.
+    best = cache(partial(_search, model, goal))
+    workloads = [op for op in ops_in(module) if isinstance(op, WorkloadOp)]
+    for done, workload in enumerate(workloads):
+        name = workload.sym_name
+        if progress is not None:
+            progress(done, len(workloads), name)
+        mapping = mappings.get(name)
+        if mapping is not None and not mapping.partial:
+            evaluate_mapping(workload, mapping, hardware, model)
+            continue
+        if mapping is None:
+            title = names.fresh(f"{name}_on_{hardware.sym_name}")
+            mapping = MappingOp(title, name, hardware.sym_name, location=workload.location)
+        problem = read_workload(workload), read_options(workload, mapping), read_mapping(mapping)
+        with blaming(mapping, f"cannot map {symbol_text(name)} on {symbol_text(hardware.sym_name)}: ", hardware):
+            _complete(mapping, best(*problem))
+        if mapping.parent is None:
+            module.regions[0].block.insert(mapping, workload.next)
+    return hardware
+
+
+def map_workloads(
+    module: Operation,
+    *,
+    arch: str | None = None,
+    objective: Objective = "edp",
+    effort: float = 1.0,
+    padding: bool = True,
+) -> bool:
+    """Write the best mapping of each workload that has none, and complete the partial ones."""
+    lower(module, Settings())
+    map_module(module, arch, Goal(objective=objective, effort=effort, padding=padding))
+    return True

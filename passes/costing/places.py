@@ -1,0 +1,39 @@
+"""Where the work that is costed came from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import PurePath
+
+from ...ir import ArrayAttr, FusedLocation, IntegerAttr, Location, Operation, StringAttr, to_attribute
+
+_MARK = StringAttr("stair.origin")
+
+
+def place(op: Operation) -> str:
+    """As in "resnet18.mlir:12", or "" for an op that was built."""
+    found = op.location.diagnostic("")
+    return "" if found.filename == "<unknown>" else f"{PurePath(found.filename).name}:{found.line}"
+
+
+def mark_origins(module: Operation) -> None:
+    """Record each op's position in its location, which lowerings carry along."""
+    for position, op in enumerate(module.walk()):
+        op.location = FusedLocation((op.location,), to_attribute([_MARK, position]))
+
+
+def _parts(location: Location) -> Iterator[FusedLocation]:
+    pending = [location]
+    while pending:
+        if isinstance(part := pending.pop(), FusedLocation):
+            yield part
+            pending += reversed(part.parts)
+
+
+def origin(op: Operation) -> int | None:
+    """The position of the op that this one was lowered from."""
+    for part in _parts(op.location):
+        match part.metadata:
+            case ArrayAttr((mark, IntegerAttr(position))) if mark == _MARK:
+                return position
+    return None

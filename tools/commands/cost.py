@@ -1,0 +1,81 @@
+"""Say what a network costs on an accelerator."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from pathlib import PurePath
+
+from ...costmodel import CostModelError
+from ...costmodel.reports import VIEWS, Report
+from ...ir import DiagnosticError, Operation, did_you_mean
+from ...passes import cost_hooks, estimate, run_pipeline
+from ...printer import to_text
+from ..cli import UsageError
+from ..costing import add_costing_options, costing_options, progress_bar
+from ..files import add_input, add_output, read_module, write_output
+
+_FORMATS = {
+    "json": "every figure as JSON",
+    "csv": "a row for each layer",
+    "html": "one page with charts",
+    "annotate": "the input, with each op's cost beside it",
+}
+
+
+def _views(text: str) -> list[str]:
+    names, known = [name.strip() for name in text.split(",")], ("all", *VIEWS)
+    for name in names:
+        if name not in known:
+            hint = did_you_mean(name, known) or f"; there are {', '.join(known)}"
+            raise argparse.ArgumentTypeError(f"there is no view '{name}'{hint}")
+    return names
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_input(parser)
+    add_output(parser)
+    parser.add_argument("-a", "--arch", help="eyeriss, gemmini, simba, tpuv1, one that the input defines, or a file")
+    add_costing_options(parser)
+    parser.add_argument("--show", type=_views, action="extend", metavar="VIEWS", help=f"all, or {', '.join(VIEWS)}")
+    parser.add_argument("--explain", dest="show", action="append_const", const="explain", help="derive each count")
+    parser.add_argument("--layer", help="give the views of this layer's mapping alone")
+    formats = parser.add_mutually_exclusive_group()
+    for name, help in _FORMATS.items():
+        formats.add_argument(f"--{name}", dest="format", action="store_const", const=name, help=help)
+
+
+def _format(args: argparse.Namespace) -> str:
+    """The flag that was given, or else what the name of the output suggests."""
+    if args.show or args.layer:
+        if args.format:
+            raise UsageError(f"--{args.format} does not go with --show, --explain or --layer")
+        return "text"
+    suffix = PurePath(args.output).suffix.lower().removeprefix(".")
+    return args.format or (suffix if suffix in ("json", "csv", "html") else "text")
+
+
+def _render(report: Report, module: Operation, format: str, args: argparse.Namespace) -> str:
+    match format:
+        case "json":
+            return json.dumps(report.to_dict(), indent=2) + "\n"
+        case "csv":
+            return report.to_csv()
+        case "html":
+            return report.to_html()
+        case "annotate":
+            return to_text(module, hooks=cost_hooks(module, report))
+    default = ["factors", "tiles", "accesses", "latency", "energy"] if args.layer else ["summary"]
+    try:
+        return report.to_text(args.show or default, layer=args.layer)
+    except CostModelError as error:
+        raise DiagnosticError(str(error)) from None
+
+
+def run(args: argparse.Namespace) -> None:
+    format, module = _format(args), read_module(args)
+    if args.pipeline:
+        run_pipeline(module, args.pipeline)
+    with progress_bar("Mapping") as progress:
+        report = estimate(module, args.arch, **costing_options(args), progress=progress)
+    write_output(args.output, _render(report, module, format, args))

@@ -1,0 +1,54 @@
+"""What `stair cost` and `stair sweep` share."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ..costmodel import OBJECTIVES
+from ..costmodel.reports.tables import printable
+
+
+def _effort(text: str) -> float:
+    try:
+        if 0 <= (effort := float(text)) < math.inf:
+            return effort
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"needs a number from 0 up, not '{text}'")
+
+
+def add_costing_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-p", "--pipeline", help="passes to run first")
+    parser.add_argument("--function", help="the function to cost; by default @main, or each that none calls")
+    parser.add_argument("--sizes", help="the dynamic sizes, as the pass to-linalg takes them")
+    parser.add_argument("--objective", choices=OBJECTIVES, default="edp", help="what the mapper minimises")
+    parser.add_argument(
+        "--effort", type=_effort, default=1.0, help="scales the work after which it settles for a bound"
+    )
+    parser.add_argument("--no-padding", dest="padding", action="store_false", help="pad no dimension")
+
+
+def costing_options(args: argparse.Namespace) -> dict[str, Any]:
+    """As keywords of `estimate`."""
+    return {name: getattr(args, name) for name in ("function", "sizes", "objective", "effort", "padding")}
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int, str], None] | None]:
+    """A function of (done, total, name) that draws a bar on standard error, or None unless that is a terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    name = progress.TextColumn("{task.description}", markup=False)
+    columns = title, progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn(), name
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda done, total, name: bar.update(task, completed=done, total=total, description=printable(name))
