@@ -108,7 +108,7 @@ def flag(word: str) -> Kind[bool]:
 def bare(kind: type[A]) -> Kind[A]:
     """A dialect's attribute, spelled without its `#` and mnemonic."""
     whole = as_kind(kind)
-    return Kind(whole.description, whole.wrap, whole.unwrap, Grammar("start: BODY", BODY=kind, start=_same), _body)
+    return Kind(whole.description, whole.wrap, whole.unwrap, Grammar("start: INSIDE", INSIDE=kind, start=_same), _body)
 
 
 def _same(value: T) -> T:
