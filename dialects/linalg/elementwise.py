@@ -97,12 +97,14 @@ class ElementwiseKindAttr(Attribute):
 class ElementwiseOp(RemappableOp, name="linalg.elementwise"):
     """Applies the function that `kind` names."""
 
-    kind = Property(kinds.keyword(list(ARITY), ElementwiseKindAttr))
+    kind = Property(kinds.keyword(list(ARITY), ElementwiseKindAttr), default=None)
 
     def usual_maps(self) -> tuple[AffineMap, ...]:
         return (AffineMap.identity(len(shape_of(self.operands[-1]))),) * len(self.operands)
 
     def check_arity(self) -> None:
+        if self.kind is None:
+            raise ValueError("'linalg.elementwise' needs a kind, such as kind=#linalg.elementwise_kind<exp>")
         if (len(self.inputs), len(self.outputs)) != (ARITY[self.kind], 1):
             raise ValueError(f"'{self.kind}' takes {counted(ARITY[self.kind], 'input')} and 1 output")
 

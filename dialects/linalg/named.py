@@ -144,7 +144,11 @@ class NamedOp(ImpliedOp, SegmentedOp):
                 raise Misread(f"this op takes no '{key}'", near=key)
         attributes = dict(settings) | (properties or {}) | (before or {}) | (after or {})
         inputs, outputs = read_operands(reader, ins, outs)
-        return cls(inputs, outputs, result_tensors=types or (), attributes=attributes)
+        try:
+            return cls(inputs, outputs, result_tensors=types or (), attributes=attributes)
+        except DiagnosticError as error:
+            # The op has no location yet, and the parser gives one to a ValueError.
+            raise ValueError(error.diagnostics[0].message) from None
 
     def print(self, printer: Printer) -> None:
         self.require_implied_body()
