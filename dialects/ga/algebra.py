@@ -1,0 +1,144 @@
+"""An algebra: named basis vectors and their Gram matrix. A blade is the bit mask of its vectors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from functools import cached_property, lru_cache
+from itertools import combinations
+from math import comb
+from typing import Any
+
+from ...ir import Misread, did_you_mean
+
+Rational = int | Fraction
+MAX_DIMENSION = 32
+MAX_CONTRACTIONS = 1 << 14
+
+
+def positions(blade: int) -> Iterator[int]:
+    while blade:
+        yield (blade & -blade).bit_length() - 1
+        blade &= blade - 1
+
+
+def blade_order(blade: int) -> tuple[int, tuple[int, ...]]:
+    """Sorts by grade, and then by the positions of the vectors."""
+    return blade.bit_count(), tuple(positions(blade))
+
+
+def wedge_sign(left: int, right: int) -> int:
+    """The sign that sorting the vectors of `left ^ right` brings."""
+    swaps = 0
+    while left := left >> 1:
+        swaps += (left & right).bit_count()
+    return -1 if swaps & 1 else 1
+
+
+def reverse_sign(grade: int) -> int:
+    return -1 if grade & 2 else 1
+
+
+class Algebra:
+    """Two algebras are equal if their bases and Gram matrices are, whatever they are called."""
+
+    def __init__(self, name: str, basis: Sequence[str], gram: Sequence[Sequence[Rational]]) -> None:
+        self.name = name
+        self.basis = tuple(basis)
+        self.gram = tuple(map(tuple, gram))
+        self.dimension = len(self.basis)
+        self.pseudoscalar = (1 << self.dimension) - 1
+        self._partners = [sum(1 << at for at, entry in enumerate(row) if entry) for row in self.gram]
+        self._hash = hash((self.basis, self.gram))
+        self.product = lru_cache(maxsize=1 << 18)(self._product)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Algebra) and (self.basis, self.gram) == (other.basis, other.gram))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __repr__(self) -> str:
+        return f"<Algebra {self.name}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Algebra, (self.name, self.basis, self.gram)
+
+    def _product(self, left: int, right: int) -> tuple[tuple[int, Rational], ...]:
+        """The geometric product of two blades, as (blade, weight).
+
+        By Wick's theorem it is a sum over the ways to contract vectors of the left with vectors of the right. That
+        holds for any Gram matrix, so a null basis needs no change of basis.
+        """
+        active = [at for at in positions(left) if self._partners[at] & right]
+        states: dict[tuple[int, int], Rational] = {(left, right): 1}
+        for step, at in enumerate(active):
+            removable = 0
+            for later in active[step + 1 :]:
+                removable |= self._partners[later] | 1 << later
+            for (first, second), weight in list(states.items()):
+                for partner in positions(self._partners[at] & second):
+                    swaps = (first >> at + 1).bit_count() + (second & (1 << partner) - 1).bit_count()
+                    rest = first ^ 1 << at, second ^ 1 << partner
+                    states[rest] = states.get(rest, 0) + (-1) ** swaps * weight * self.gram[at][partner]
+            # A vector that stays on both sides makes the outer product of what remains zero.
+            states = {rest: weight for rest, weight in states.items() if not rest[0] & rest[1] & ~removable}
+            if len(states) > MAX_CONTRACTIONS:
+                raise ValueError(f"one product of two blades would have over {MAX_CONTRACTIONS:,} terms in this basis")
+        terms: dict[int, Rational] = {}
+        for (first, second), weight in states.items():
+            if not first & second:
+                terms[first | second] = terms.get(first | second, 0) + weight * wedge_sign(first, second)
+        return tuple((blade, weight) for blade, weight in terms.items() if weight)
+
+    @cached_property
+    def pseudoscalar_square(self) -> Rational:
+        """The determinant of the Gram matrix, with the sign of reversal. Zero in a degenerate algebra."""
+        rows = [[Fraction(entry) for entry in row] for row in self.gram]
+        square = Fraction(reverse_sign(self.dimension))
+        while rows:
+            at = next((at for at, row in enumerate(rows) if row[0]), None)
+            if at is None:
+                return 0
+            pivot, *rest = rows.pop(at)
+            square *= (-1) ** at * pivot
+            rows = [[own - row[0] / pivot * other for own, other in zip(row[1:], rest, strict=True)] for row in rows]
+        return square
+
+    def blades_of_grade(self, grade: int) -> Iterator[int]:
+        return map(sum, combinations([1 << at for at in range(self.dimension)], grade))
+
+    def blade_name(self, blade: int) -> str:
+        return "^".join(self.basis[at] for at in positions(blade)) or "1"
+
+    def read_blade(self, name: str) -> tuple[int, int]:
+        """The blade and the sign that a name such as `e3^e1` stands for."""
+        blade, sign = 0, 1
+        for word in () if name == "1" else map(str.strip, name.split("^")):
+            if word not in self.basis:
+                hint = did_you_mean(word, self.basis) or f"; its vectors are {', '.join(self.basis)}"
+                raise Misread(f"'{self.name}' has no basis vector '{word}'{hint}", near=word)
+            vector = 1 << self.basis.index(word)
+            if blade & vector:
+                raise Misread(f"the blade {name} is zero, since it has '{word}' twice", near=name)
+            blade, sign = blade | vector, sign * wedge_sign(blade, vector)
+        return blade, sign
+
+    def index_of(self, blade: int) -> int:
+        """Where a blade stands among all of them, in the order of `blade_order`. This is Gaalop's blade index."""
+        grade = blade.bit_count()
+        later = sum(comb(self.dimension - 1 - at, grade - nth) for nth, at in enumerate(positions(blade)))
+        return sum(comb(self.dimension, lower) for lower in range(grade + 1)) - 1 - later
+
+    def blade_at(self, index: int) -> int:
+        """The inverse of `index_of`."""
+        grade = blade = 0
+        while index >= (count := comb(self.dimension, grade)):
+            index, grade = index - count, grade + 1
+        for at in range(self.dimension):
+            starting_here = comb(self.dimension - 1 - at, grade - 1) if grade else 0
+            if index < starting_here:
+                blade, grade = blade | 1 << at, grade - 1
+            else:
+                index -= starting_here
+        return blade

@@ -1,0 +1,174 @@
+"""exp, log and sqrt, without branches.
+
+Each is a function of a Study number `x + y Q`, where Q is a multivector whose square is a scalar. Where that square is
+always zero, as in the projective algebras, the function's value and derivative at x give a closed form. Elsewhere its
+sign may only be known at run time, so the angle is halved or doubled a fixed number of times, which holds for any sign.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import NamedTuple
+
+from .algebra import Rational
+from .scalars import Scalar
+from .symbolic import Symbolic
+
+# A squared angle below this is zero to the precision of f64, and dividing by it does not overflow f32.
+_TINY = Fraction(1, 2**60)
+_DOUBLINGS, _SERIES_TERMS, _HALVINGS = 10, 8, 10
+# Past this angle the series is no longer exact, and exp gives NaN.
+MAX_ANGLE = 2**_DOUBLINGS
+
+
+class _Study(NamedTuple):
+    """`x + y Q`, where `square` is `Q Q`."""
+
+    x: Scalar
+    y: Scalar
+    square: Scalar
+
+    def plus(self, other: _Study | Scalar | Rational) -> _Study:
+        if isinstance(other, _Study):
+            return _Study(self.x + other.x, self.y + other.y, self.square)
+        return _Study(self.x + other, self.y, self.square)
+
+    def times(self, other: _Study | Rational) -> _Study:
+        if isinstance(other, _Study):
+            x = self.x * other.x + self.y * other.y * self.square
+            return _Study(x, self.x * other.y + self.y * other.x, self.square)
+        return _Study(self.x * other, self.y * other, self.square)
+
+    def reciprocal(self) -> _Study:
+        determinant = self.x * self.x - self.y * self.y * self.square
+        return _Study(self.x / determinant, -self.y / determinant, self.square)
+
+    def root(self) -> _Study:
+        doubled = self.x * 2
+        if excess := self.y * self.y * self.square:
+            modulus = (self.x * self.x - excess).apply("sqrt")
+            # The two are equal, and each loses digits where the other does not.
+            doubled = self.x.apply("above", 0, self.x + modulus, -excess / (modulus - self.x))
+        x = (doubled / 2).apply("sqrt")
+        return _Study(x, self.y / (x * 2), self.square)
+
+    def on(self, direction: Symbolic) -> Symbolic:
+        return direction * self.y + self.x
+
+
+def _as_study(value: Symbolic) -> tuple[_Study, Symbolic] | None:
+    direction = value.beyond_scalar()
+    square = direction * direction
+    if not square.is_scalar:
+        return None
+    return _Study(value[0], value.graph.lift(int(bool(direction.parts))), square[0]), direction
+
+
+def _study_of_rotor(value: Symbolic) -> tuple[_Study, Symbolic]:
+    """The scalar and the 4-vector of a rotor."""
+    study = _as_study(value.grade(0, 4)) if value.grades <= {0, 2, 4} else None
+    if study is None:
+        raise ValueError("it takes a scalar, or a rotor with grades 0, 2 and 4 that spans at most five dimensions")
+    return study
+
+
+def _by_sign(square: Scalar, boost: Callable[[], Scalar], rotation: Callable[[], Scalar]) -> Scalar:
+    if square.sign:
+        return boost() if square.sign > 0 else rotation()
+    return square.apply("above", 0, boost(), rotation())
+
+
+def _unless_tiny(square: Scalar, value: Scalar, limit: Scalar | Rational) -> Scalar:
+    return square.apply("abs").apply("above", _TINY, value, limit)
+
+
+def _closed_exponential(square: _Study) -> tuple[_Study, _Study]:
+    """cosh(t) and sinh(t) / t, where t t is `square`."""
+    angle = square.x.apply("abs").apply("sqrt")
+    cosine = _by_sign(square.x, lambda: angle.apply("cosh"), lambda: angle.apply("cos"))
+    sine = _by_sign(square.x, lambda: angle.apply("sinh"), lambda: angle.apply("sin"))
+    ratio = _unless_tiny(square.x, sine / angle, 1)
+    slope = _unless_tiny(square.x, (cosine - ratio) / square.x, Fraction(1, 3))
+    return square._replace(x=cosine, y=square.y * ratio / 2), square._replace(x=ratio, y=square.y * slope / 2)
+
+
+def _doubled_exponential(square: _Study) -> tuple[_Study, _Study]:
+    """The same by a series at a small fraction of the angle. The cosine is carried less 1, which keeps its digits."""
+    small = square.times(Fraction(1, 4**_DOUBLINGS))
+    excess = ratio = small.times(0).plus(1)
+    for power in range(2 * _SERIES_TERMS, 0, -2):
+        excess = excess.times(small).times(Fraction(1, (power + 1) * (power + 2))).plus(1)
+        ratio = ratio.times(small).times(Fraction(1, power * (power + 1))).plus(1)
+    excess = excess.times(small).times(Fraction(1, 2))
+    for _ in range(_DOUBLINGS):
+        squared_sine = ratio.times(ratio).times(small)
+        excess, ratio = excess.times(excess.plus(2)).plus(squared_sine), ratio.times(excess.plus(1))
+        small = small.times(4)
+    size = square.x.apply("abs") + square.square.apply("abs").apply("sqrt")
+    return excess.plus(size.apply("above", MAX_ANGLE**2, _not_a_number(size), 1)), ratio
+
+
+def _not_a_number(near: Scalar) -> Scalar:
+    return near.graph.lift(0) / 0
+
+
+def exp(value: Symbolic) -> Symbolic:
+    generator = value.beyond_scalar()
+    study = _as_study(generator * generator)
+    if study is None:
+        raise ValueError("it takes a scalar plus a blade, or plus a bivector that spans at most five dimensions")
+    square, direction = study
+    cosine, ratio = _doubled_exponential(square) if square.square else _closed_exponential(square)
+    result = cosine.on(direction) + generator * ratio.x + generator * direction * ratio.y
+    return value.like((result * value[0].apply("exp")).parts, is_unit=value.grades <= {2})
+
+
+def _closed_logarithm(cosine: _Study, square: Scalar) -> _Study:
+    """t / sinh(t), from cosh(t) and the scalar part of the square of sinh(t)."""
+    sine = square.apply("abs").apply("sqrt")
+    # A boost or a translation with a negative scalar part has no real logarithm.
+    guard = cosine.x.apply("above", 0, 1, _not_a_number(sine))
+    angle = _by_sign(square, lambda: sine.apply("asinh") * guard, lambda: sine.apply("atan2", cosine.x))
+    ratio = _unless_tiny(square, angle / sine, guard)
+    slope = _unless_tiny(square, (1 - cosine.x * ratio) / square, Fraction(-1, 3))
+    return cosine._replace(x=ratio, y=cosine.y * slope)
+
+
+def _halved_logarithm(cosine: _Study) -> _Study:
+    """The same by Viete's product: sinh(t) / t = cosh(t/2) cosh(t/4) ..., with a series for its tail."""
+    ratio = cosine.times(0).plus(1)
+    for _ in range(_HALVINGS):
+        cosine = cosine.plus(1).times(Fraction(1, 2)).root()
+        ratio = ratio.times(cosine)
+    excess = cosine.plus(-1)
+    tail = excess.times(Fraction(-1, 45)).plus(Fraction(1, 3)).times(excess).plus(1)
+    return ratio.times(tail).reciprocal()
+
+
+def log(value: Symbolic) -> Symbolic:
+    if value.is_scalar:
+        return value.lift(value[0].apply("log"))
+    _study_of_rotor(value)
+    rotor = value.normalize()
+    cosine, direction = _study_of_rotor(rotor)
+    sine = rotor.grade(2)
+    if cosine.square:
+        ratio = _halved_logarithm(cosine)
+    else:
+        ratio = _closed_logarithm(cosine, sine.product(sine, "scalar_product")[0])
+    return sine * ratio.x + sine.product(direction, "gp", 2) * ratio.y + value.norm()[0].apply("log")
+
+
+def sqrt(value: Symbolic) -> Symbolic:
+    if (study := _as_study(value)) is not None:
+        number, direction = study
+        if number.y and not number.x and not number.square:
+            raise ValueError("a blade that squares to zero has no principal root")
+        root = number.root().on(direction) if number.y else value.lift(number.x.apply("sqrt"))
+        return value.like(root.parts, value.is_unit and value.grades <= {0, 2})
+    _study_of_rotor(value)
+    square, direction = _study_of_rotor(value.times_reverse())
+    halfway = value + square.root().on(direction)
+    scale, direction = _study_of_rotor(halfway * 2)
+    return value.like((halfway * scale.root().reciprocal().on(direction)).parts, value.is_unit)

@@ -1,0 +1,117 @@
+"""What the ops share. Each is defined by a formula, from which its result's blades follow."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import ClassVar
+
+from ...ir import (
+    Attribute,
+    Constraint,
+    Operand,
+    Operation,
+    Pure,
+    Result,
+    Type,
+    Value,
+    f32,
+    f64,
+    to_python,
+)
+from .scalars import Graph
+from .symbolic import Symbolic
+from .types import MultivectorType, scalar_of
+
+MULTIVECTOR = Constraint("a multivector", lambda type: isinstance(type, MultivectorType))
+NUMBERS = Constraint("a multivector, f32 or f64", lambda type: scalar_of(type) in (f32, f64))
+
+
+def _multivector(type: Type) -> MultivectorType:
+    if not isinstance(type, MultivectorType):
+        raise ValueError(f"expected a multivector, found {type}; 'ga.cast' makes one of a float")
+    return type
+
+
+class GaOp(Operation):
+    """Any op of this dialect. Its result can be computed in `forms` equivalent ways."""
+
+    traits = (Pure,)
+    forms: ClassVar[int] = 1
+
+    @property
+    def space(self) -> MultivectorType:
+        """A type that tells the op's algebra and scalar."""
+        return next(type for type in self.result_types + self.operand_types if isinstance(type, MultivectorType))
+
+    def view(self, type: Type) -> MultivectorType:
+        """An operand's or the result's type as that of a multivector: a float is one with only a scalar part."""
+        return type if isinstance(type, MultivectorType) else MultivectorType(self.space.algebra, "1", type)
+
+    def evaluate(self, graph: Graph, operands: Sequence[Symbolic], form: int = 0) -> Symbolic:
+        """The result, from the values of the operands."""
+        raise NotImplementedError
+
+
+def check_alike(types: Sequence[MultivectorType]) -> None:
+    first = types[0]
+    for other in types[1:]:
+        if other.algebra != first.algebra:
+            raise ValueError(f"the algebras '{first.algebra.name}' and '{other.algebra.name}' cannot be mixed")
+        if other.scalar != first.scalar:
+            raise ValueError(f"coefficients in {first.scalar} and in {other.scalar} cannot be mixed")
+
+
+@lru_cache(maxsize=4096)
+def _inferred(kind: type[FormulaOp], types: tuple[MultivectorType, ...], settings: tuple[int, ...]) -> frozenset[int]:
+    """The blades that are not identically zero when each coefficient of each operand is a variable of its own."""
+    check_alike(types)
+    graph = Graph()
+    try:
+        return frozenset(kind.formula(*[type.unknown(graph) for type in types], *settings).parts)
+    except ValueError as error:
+        raise ValueError(f"'{kind.definition and kind.definition.name}' cannot be computed: {error}") from None
+
+
+class FormulaOp(GaOp):
+    """An op whose result type is inferred. A stated type may widen it."""
+
+    # Takes the operands, and then the op's integer properties or, if it has several, the form.
+    formula: ClassVar[Callable[..., Symbolic]]
+
+    @classmethod
+    def _settings(cls, properties: Mapping[str, Attribute]) -> tuple[int, ...]:
+        return tuple(to_python(properties[key]) for key in cls.definition.properties) if cls.definition else ()
+
+    @classmethod
+    def infer_types(cls, operands: Sequence[Value], properties: Mapping[str, Attribute]) -> Sequence[Type]:
+        types = tuple(_multivector(operand.type) for operand in operands)
+        blades = _inferred(cls, types, cls._settings(properties))
+        return [MultivectorType.holding(types[0].algebra, blades, types[0].scalar)]
+
+    def verify(self) -> None:
+        operands = tuple(map(_multivector, self.operand_types))
+        check_alike([*operands, self.space])
+        if missing := _inferred(type(self), operands, self._settings(self.properties)) - self.space.masks:
+            names = MultivectorType.holding(self.space.algebra, missing, self.space.scalar).blades
+            listed = ", ".join(names[:8]) + ", ..." * (len(names) > 8)
+            raise self.error(f"can give {listed}, which its type lacks; use 'ga.cast' to drop blades")
+
+    def evaluate(self, graph: Graph, operands: Sequence[Symbolic], form: int = 0) -> Symbolic:
+        settings = (form,) if self.forms > 1 else self._settings(self.properties)
+        try:
+            return type(self).formula(*operands, *settings).keeping(self.space.masks)
+        except ValueError as error:
+            raise self.error(f"cannot be computed: {error}") from None
+
+
+class UnaryOp(FormulaOp):
+    operand = Operand(MULTIVECTOR)
+    result = Result(MULTIVECTOR)
+    format = "$operand{ : type($result)}"
+
+
+class BinaryOp(FormulaOp):
+    lhs, rhs = Operand(MULTIVECTOR), Operand(MULTIVECTOR)
+    result = Result(MULTIVECTOR)
+    format = "$lhs, $rhs{ : type($result)}"

@@ -1,0 +1,296 @@
+"""The ops on multivectors."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+
+from ...ir import Operand, Property, Result, kinds
+from ...ir.diagnostics import counted
+from . import exponentials, inverses
+from .families import MULTIVECTOR, NUMBERS, BinaryOp, FormulaOp, GaOp, UnaryOp, check_alike
+from .scalars import Graph
+from .symbolic import Symbolic
+from .types import MultivectorType
+
+
+def _product(kind: str) -> Callable[..., Symbolic]:
+    return lambda lhs, rhs: lhs.product(rhs, kind)
+
+
+def _on_scalars(function: str) -> Callable[..., Symbolic]:
+    def formula(first: Symbolic, *others: Symbolic) -> Symbolic:
+        if not all(operand.is_scalar for operand in (first, *others)):
+            raise ValueError("it takes only scalars; 'ga.grade %x, 0' gives the scalar part")
+        return first.lift(first[0].apply(function, *(other[0] for other in others)))
+
+    return formula
+
+
+def _grade(operand: Symbolic, grade: int) -> Symbolic:
+    if not 0 <= grade <= operand.algebra.dimension:
+        raise ValueError(f"this algebra has grades 0 to {operand.algebra.dimension}, not {grade}")
+    return operand.grade(grade)
+
+
+class ConstantOp(GaOp, name="ga.constant"):
+    """A multivector with the given coefficients."""
+
+    values = Property(kinds.list_of(float))
+    result = Result(MULTIVECTOR)
+    format = "$values : type($result)"
+
+    def verify(self) -> None:
+        if len(self.values) != len(self.space.layout):
+            raise self.error(
+                f"has {counted(len(self.values), 'number')} for {counted(len(self.space.layout), 'blade')}"
+            )
+        if not all(map(math.isfinite, self.values)):
+            raise self.error("needs finite numbers")
+
+    def evaluate(self, graph: Graph, operands: Sequence[Symbolic], form: int = 0) -> Symbolic:
+        return self.space.pack(graph, map(graph.lift, self.values))
+
+
+class CastOp(GaOp, name="ga.cast"):
+    """Drops blades and fills in zeros to fit another type. A float stands for a multivector's scalar part."""
+
+    operand = Operand(NUMBERS)
+    result = Result(NUMBERS)
+    format = "$operand to type($result)"
+
+    def verify(self) -> None:
+        types = self.operand.type, self.result.type
+        if not any(isinstance(type, MultivectorType) for type in types):
+            raise self.error("needs a multivector on at least one side")
+        check_alike([self.view(type) for type in types])
+
+    def evaluate(self, graph: Graph, operands: Sequence[Symbolic], form: int = 0) -> Symbolic:
+        value = Symbolic(self.space.algebra, graph, operands[0].parts, operands[0].is_unit)
+        return value.keeping(self.view(self.result.type).masks)
+
+
+class GradeOp(FormulaOp, name="ga.grade"):
+    """The part of one grade."""
+
+    operand, grade, result = Operand(MULTIVECTOR), Property(int), Result(MULTIVECTOR)
+    format = "$operand, $grade{ : type($result)}"
+    formula = _grade
+
+
+class AddOp(BinaryOp, name="ga.add"):
+    """The sum."""
+
+    formula = Symbolic.__add__
+
+
+class SubOp(BinaryOp, name="ga.sub"):
+    """The difference."""
+
+    formula = Symbolic.__sub__
+
+
+class GpOp(BinaryOp, name="ga.gp"):
+    """The geometric product."""
+
+    formula = Symbolic.__mul__
+
+
+class OuterOp(BinaryOp, name="ga.outer"):
+    """The outer product."""
+
+    formula = _product("outer")
+
+
+class InnerOp(BinaryOp, name="ga.inner"):
+    """Hestenes' inner product, in which scalars take no part."""
+
+    formula = _product("inner")
+
+
+class LContractOp(BinaryOp, name="ga.lcontract"):
+    """The left contraction."""
+
+    formula = _product("lcontract")
+
+
+class RContractOp(BinaryOp, name="ga.rcontract"):
+    """The right contraction."""
+
+    formula = _product("rcontract")
+
+
+class ScalarProductOp(BinaryOp, name="ga.scalar_product"):
+    """The scalar part of the geometric product."""
+
+    formula = _product("scalar_product")
+
+
+class CommutatorOp(BinaryOp, name="ga.commutator"):
+    """`(A B - B A) / 2`."""
+
+    formula = _product("commutator")
+
+
+class RegressiveOp(BinaryOp, name="ga.regressive"):
+    """The regressive product, which uses no metric."""
+
+    formula = Symbolic.regressive
+
+
+class CoefficientOp(BinaryOp, name="ga.coefficient"):
+    """The sum of the products of matching coefficients."""
+
+    formula = Symbolic.coefficient
+
+
+class SandwichOp(BinaryOp, name="ga.sandwich"):
+    """`R X ~R`, keeping each part of X in its grade."""
+
+    formula = Symbolic.sandwich
+    forms = 5
+
+
+class DivOp(BinaryOp, name="ga.div"):
+    """The left operand times the inverse of the right."""
+
+    formula = inverses.divide
+    forms = 2
+
+
+class Atan2Op(BinaryOp, name="ga.atan2"):
+    """The angle of the point whose coordinates are the scalars (y, x)."""
+
+    formula = _on_scalars("atan2")
+
+
+class NegOp(UnaryOp, name="ga.neg"):
+    """The negation."""
+
+    formula = Symbolic.__neg__
+
+
+class ReverseOp(UnaryOp, name="ga.reverse"):
+    """Reverses the order of the vectors in each blade."""
+
+    formula = Symbolic.reverse
+
+
+class InvoluteOp(UnaryOp, name="ga.involute"):
+    """Negates the odd grades."""
+
+    formula = Symbolic.involute
+
+
+class ConjugateOp(UnaryOp, name="ga.conjugate"):
+    """The reverse of the involute."""
+
+    formula = Symbolic.conjugate
+
+
+class DualOp(UnaryOp, name="ga.dual"):
+    """`A / I`, or in a degenerate algebra the right complement."""
+
+    formula = Symbolic.dual
+
+
+class UndualOp(UnaryOp, name="ga.undual"):
+    """The inverse of `ga.dual`."""
+
+    formula = Symbolic.undual
+
+
+class InverseOp(UnaryOp, name="ga.inverse"):
+    """The two-sided inverse, of any multivector that has one."""
+
+    formula = inverses.inverse
+
+
+class NormOp(UnaryOp, name="ga.norm"):
+    """The root of the absolute scalar part of `A ~A`."""
+
+    formula = Symbolic.norm
+
+
+class NormalizeOp(UnaryOp, name="ga.normalize"):
+    """The operand divided by its norm."""
+
+    formula = Symbolic.normalize
+
+
+class AssumeUnitOp(UnaryOp, name="ga.assume_unit"):
+    """The operand itself, with the promise that `A ~A` is 1."""
+
+    formula = Symbolic.assume_unit
+
+
+class ExpOp(UnaryOp, name="ga.exp"):
+    """The exponential of a scalar plus a blade or a bivector."""
+
+    formula = exponentials.exp
+
+
+class LogOp(UnaryOp, name="ga.log"):
+    """The principal logarithm of a scalar, or of a positive multiple of a rotor."""
+
+    formula = exponentials.log
+
+
+class SqrtOp(UnaryOp, name="ga.sqrt"):
+    """The principal root of a scalar plus a blade, or of a positive multiple of a rotor."""
+
+    formula = exponentials.sqrt
+
+
+class SinOp(UnaryOp, name="ga.sin"):
+    """The sine of a scalar."""
+
+    formula = _on_scalars("sin")
+
+
+class CosOp(UnaryOp, name="ga.cos"):
+    """The cosine of a scalar."""
+
+    formula = _on_scalars("cos")
+
+
+class TanOp(UnaryOp, name="ga.tan"):
+    """The tangent of a scalar."""
+
+    formula = _on_scalars("tan")
+
+
+class AsinOp(UnaryOp, name="ga.asin"):
+    """The arc sine of a scalar."""
+
+    formula = _on_scalars("asin")
+
+
+class AcosOp(UnaryOp, name="ga.acos"):
+    """The arc cosine of a scalar."""
+
+    formula = _on_scalars("acos")
+
+
+class AtanOp(UnaryOp, name="ga.atan"):
+    """The arc tangent of a scalar."""
+
+    formula = _on_scalars("atan")
+
+
+class CeilOp(UnaryOp, name="ga.ceil"):
+    """The ceiling of a scalar."""
+
+    formula = _on_scalars("ceil")
+
+
+class FloorOp(UnaryOp, name="ga.floor"):
+    """The floor of a scalar."""
+
+    formula = _on_scalars("floor")
+
+
+class FactOp(UnaryOp, name="ga.fact"):
+    """The factorial of the whole part of a scalar."""
+
+    formula = _on_scalars("fact")

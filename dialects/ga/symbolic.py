@@ -1,0 +1,199 @@
+"""Multivectors with symbolic coefficients, and their linear and bilinear operations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from fractions import Fraction
+
+from .algebra import Algebra, Rational, reverse_sign, wedge_sign
+from .scalars import Graph, Polynomial, Scalar
+
+MAX_PAIRS = 1 << 18
+# Whether a product keeps a term, from the grades of the left blade, the right blade and the term.
+Selection = Callable[[int, int, int], bool]
+
+
+def _commutes(left: int, right: int, result: int) -> bool:
+    return reverse_sign(left) * reverse_sign(right) == reverse_sign(result)
+
+
+PRODUCTS: dict[str, Selection] = {
+    "gp": lambda left, right, result: True,
+    "outer": lambda left, right, result: result == left + right,
+    "inner": lambda left, right, result: result == abs(left - right) and left > 0 and right > 0,
+    "lcontract": lambda left, right, result: result == right - left,
+    "rcontract": lambda left, right, result: result == left - right,
+    "scalar_product": lambda left, right, result: result == 0,
+    "commutator": lambda left, right, result: not _commutes(left, right, result),
+    "anticommutator": _commutes,
+}
+
+
+class Symbolic:
+    """`parts` holds the coefficient of each blade that is not zero. `is_unit` promises that `A ~A` is 1."""
+
+    __slots__ = ("algebra", "graph", "is_unit", "parts")
+
+    def __init__(self, algebra: Algebra, graph: Graph, parts: Mapping[int, Scalar], is_unit: bool = False) -> None:
+        self.algebra = algebra
+        self.graph = graph
+        self.parts = {blade: value for blade, value in parts.items() if value}
+        self.is_unit = is_unit
+
+    def like(self, parts: Mapping[int, Scalar], is_unit: bool = False) -> Symbolic:
+        return Symbolic(self.algebra, self.graph, parts, is_unit)
+
+    def lift(self, value: Symbolic | Scalar | Rational) -> Symbolic:
+        return value if isinstance(value, Symbolic) else self.like({0: self.graph.lift(value)})
+
+    def __getitem__(self, blade: int) -> Scalar:
+        return self.parts.get(blade) or self.graph.lift(0)
+
+    @property
+    def grades(self) -> set[int]:
+        return {blade.bit_count() for blade in self.parts}
+
+    @property
+    def is_scalar(self) -> bool:
+        return self.parts.keys() <= {0}
+
+    def keeping(self, blades: Collection[int]) -> Symbolic:
+        kept = {blade: value for blade, value in self.parts.items() if blade in blades}
+        return self if len(kept) == len(self.parts) else self.like(kept)
+
+    def grade(self, *grades: int) -> Symbolic:
+        return self.keeping({blade for blade in self.parts if blade.bit_count() in grades})
+
+    def beyond_scalar(self) -> Symbolic:
+        return self.keeping(self.parts.keys() - {0})
+
+    def _negating(self, is_negated: Callable[[int], object]) -> Symbolic:
+        parts = {blade: -value if is_negated(blade.bit_count()) else value for blade, value in self.parts.items()}
+        return self.like(parts, self.is_unit)
+
+    def __neg__(self) -> Symbolic:
+        return self._negating(lambda grade: True)
+
+    def reverse(self) -> Symbolic:
+        return self._negating(lambda grade: grade & 2)
+
+    def involute(self) -> Symbolic:
+        return self._negating(lambda grade: grade & 1)
+
+    def conjugate(self) -> Symbolic:
+        return self.reverse().involute()
+
+    def __add__(self, other: Symbolic | Scalar | Rational) -> Symbolic:
+        other = self.lift(other)
+        shared = [blade for blade in self.parts if blade in other.parts]
+        step = self.graph.begin_step(len(shared))
+        sums = {blade: self.graph.add([self[blade], other[blade]], step) for blade in shared}
+        return self.like(self.parts | other.parts | sums)
+
+    def __sub__(self, other: Symbolic | Scalar | Rational) -> Symbolic:
+        return self + -other
+
+    def __mul__(self, other: Symbolic | Scalar | Rational) -> Symbolic:
+        other = self.lift(other)
+        return self.like(self.product(other, "gp").parts, self.is_unit and other.is_unit)
+
+    def __truediv__(self, divisor: Scalar) -> Symbolic:
+        return self.like({blade: value / divisor for blade, value in self.parts.items()})
+
+    def product(self, other: Symbolic, kind: str, grade: int | None = None) -> Symbolic:
+        """One of `PRODUCTS`, or only one grade of it."""
+        if (pairs := len(self.parts) * len(other.parts)) > MAX_PAIRS:
+            sizes = f"{len(self.parts):,} by {len(other.parts):,} blades"
+            raise ValueError(f"a product of {sizes} is over the limit of {MAX_PAIRS:,} pairs")
+        step, keeps = self.graph.begin_step(pairs), PRODUCTS[kind]
+        multiply = _wedge if kind == "outer" else self.algebra.product
+        sums: dict[int, Polynomial] = {}
+        for left, first in self.parts.items():
+            extra = 0
+            for right, second in other.parts.items():
+                blades = multiply(left, right)
+                extra += max(len(blades) - 1, 0)
+                for blade, weight in blades:
+                    result = blade.bit_count()
+                    if grade in (None, result) and keeps(left.bit_count(), right.bit_count(), result):
+                        terms = sums.setdefault(blade, {})
+                        factors = tuple(sorted(first.factors + second.factors))
+                        terms[factors] = terms.get(factors, 0) + weight * first.scale * second.scale
+            self.graph.begin_step(extra)
+        return self.like({blade: self.graph.sum(terms, step) for blade, terms in sums.items()})
+
+    def coefficient(self, other: Symbolic) -> Symbolic:
+        """The sum of the products of matching coefficients. It uses no metric."""
+        products = [value * other[blade] for blade, value in self.parts.items()]
+        return self.lift(self.graph.add(products, self.graph.begin_step(len(products))))
+
+    def _complement(self, sign: Callable[[int, int], int]) -> Symbolic:
+        whole = self.algebra.pseudoscalar
+        return self.like({whole ^ blade: value * sign(blade, whole ^ blade) for blade, value in self.parts.items()})
+
+    def right_complement(self) -> Symbolic:
+        return self._complement(wedge_sign)
+
+    def left_complement(self) -> Symbolic:
+        return self._complement(lambda blade, rest: wedge_sign(rest, blade))
+
+    def _pseudoscalar(self, scale: Rational) -> Symbolic:
+        return self.like({self.algebra.pseudoscalar: self.graph.lift(scale)})
+
+    def dual(self) -> Symbolic:
+        square = self.algebra.pseudoscalar_square
+        return self * self._pseudoscalar(1 / Fraction(square)) if square else self.right_complement()
+
+    def undual(self) -> Symbolic:
+        return self * self._pseudoscalar(1) if self.algebra.pseudoscalar_square else self.left_complement()
+
+    def regressive(self, other: Symbolic) -> Symbolic:
+        return self.right_complement().product(other.right_complement(), "outer").left_complement()
+
+    def times_reverse(self, grade: int | None = None) -> Symbolic:
+        return self.lift(1) if self.is_unit else self.product(self.reverse(), "gp", grade)
+
+    def norm(self) -> Symbolic:
+        return self.lift(self.times_reverse(0)[0].apply("abs").apply("sqrt"))
+
+    def normalize(self) -> Symbolic:
+        if not (norm := self.norm()[0]):
+            raise ValueError("the norm of this value is always zero")
+        # Testing for a unit takes a whole product, which only the small versors that gain from it are worth.
+        square = self.times_reverse() if len(self.parts) <= 64 else None
+        return self.like((self / norm).parts, square is not None and square.is_scalar and square[0].sign > 0)
+
+    def assume_unit(self) -> Symbolic:
+        square = self.times_reverse()
+        if not square[0]:
+            raise ValueError("this value cannot be a unit, since its norm is always zero")
+        for blade, value in square.parts.items():
+            self.graph.assume(value, int(blade == 0))
+        return self.like(self.parts, is_unit=True)
+
+    def sandwich(self, inside: Symbolic, form: int = 0) -> Symbolic:
+        result = self.lift(0)
+        for grade in sorted(inside.grades):
+            result += self._sandwich_of_grade(inside.grade(grade), grade, form)
+        return result
+
+    def _sandwich_of_grade(self, inside: Symbolic, grade: int, form: int) -> Symbolic:
+        """The later forms swap the factors of one product, by `A B = 2 [A, B] + B A` or `A B = 2 {A, B} - B A`.
+
+        That brings R next to its reverse, where the two give a scalar if R is a versor, and 1 if it is a unit.
+        """
+        reverse = self.reverse()
+        if form == 0:
+            return (self * inside).product(reverse, "gp", grade)
+        bracket, sign = ("commutator", 1) if form <= 2 else ("anticommutator", -1)
+        if form % 2:
+            change = (self * inside).product(reverse, bracket, grade)
+            swapped = reverse.times_reverse().product(inside, "gp", grade)
+        else:
+            change = self.product(inside, bracket).product(reverse, "gp", grade)
+            swapped = inside.product(self.times_reverse(), "gp", grade)
+        return change * 2 + swapped * sign
+
+
+def _wedge(left: int, right: int) -> tuple[tuple[int, Rational], ...]:
+    return () if left & right else ((left | right, wedge_sign(left, right)),)

@@ -1,0 +1,127 @@
+"""The type of a multivector."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from math import comb
+
+from attrs import field, frozen
+
+from ...ir import Grammar, Misread, Printer, Type, f32, f64
+from ...ir.syntax import quote
+from .algebra import Algebra, blade_order
+from .catalog import find_algebra
+from .scalars import Graph, Scalar
+from .symbolic import Symbolic
+
+MAX_BLADES = 1 << 16
+
+
+def _algebra(given: Algebra | str) -> Algebra:
+    return given if isinstance(given, Algebra) else find_algebra(given)
+
+
+def _entries(given: str | Iterable[str]) -> tuple[str, ...]:
+    entries = given.split(",") if isinstance(given, str) else given
+    return tuple(re.sub(r"\s*\^\s*", "^", entry.strip()) for entry in entries if entry.strip())
+
+
+def _grades(entry: str, dimension: int) -> Sequence[int] | None:
+    """The grades that a short form stands for."""
+    if single := re.fullmatch(r"grade\s+(-?\d+)", entry):
+        if not 0 <= int(single[1]) <= dimension:
+            raise Misread(f"this algebra has grades 0 to {dimension}, not {single[1]}", near=entry)
+        return [int(single[1])]
+    every = range(dimension + 1)
+    return {"all": every, "even": every[::2], "odd": every[1::2]}.get(entry)
+
+
+def _layout(type: MultivectorType) -> tuple[tuple[int, int], ...]:
+    algebra, signs = type.algebra, {}
+    for entry in type.entries:
+        grades = _grades(entry, algebra.dimension)
+        count = 1 if grades is None else sum(comb(algebra.dimension, grade) for grade in grades)
+        if len(signs) + count > MAX_BLADES:
+            raise ValueError(f"a multivector has at most {MAX_BLADES:,} blades")
+        whole = ((blade, 1) for grade in grades or () for blade in algebra.blades_of_grade(grade))
+        for blade, sign in [algebra.read_blade(entry)] if grades is None else whole:
+            if blade in signs:
+                raise Misread(f"the blade {algebra.blade_name(blade)} is listed twice", near=entry)
+            signs[blade] = sign
+    return tuple(signs.items())
+
+
+@frozen(cache_hash=True)
+class MultivectorType(Type):
+    """`MultivectorType("3dpga", "1, e3^e1, grade 4", f32)`: an algebra, the blades that can be non-zero, a scalar."""
+
+    mnemonic = "ga.mv"
+    grammar = Grammar(
+        """
+        start: "<" STRING "," "[" entries "]" "," TYPE ">"
+        entries: (entry ("," entry)*)?
+        entry: NAME ("^" NAME)* -> blade
+             | INTEGER -> blade
+             | "grade" INTEGER -> grade
+        """,
+        "'ga.mv'",
+        start=lambda algebra, entries, scalar: MultivectorType(algebra, entries, scalar),
+        blade=lambda *vectors: "^".join(map(str, vectors)),
+        grade=lambda grade: f"grade {grade}",
+    )
+
+    algebra: Algebra = field(converter=_algebra)
+    entries: tuple[str, ...] = field(converter=_entries, eq=False)
+    scalar: Type = f32
+    # For each coefficient, its blade and the sign that the order of its typed vectors gives it.
+    layout: tuple[tuple[int, int], ...] = field(init=False, repr=False)
+
+    def __attrs_post_init__(self) -> None:
+        if self.scalar not in (f32, f64):
+            raise ValueError(f"the coefficients of a multivector are f32 or f64, not {self.scalar}")
+        object.__setattr__(self, "layout", _layout(self))
+
+    @staticmethod
+    def holding(algebra: Algebra, blades: Iterable[int], scalar: Type) -> MultivectorType:
+        """The type of these blades, in the standard order."""
+        return MultivectorType(algebra, map(algebra.blade_name, sorted(blades, key=blade_order)), scalar)
+
+    @cached_property
+    def masks(self) -> frozenset[int]:
+        return frozenset(blade for blade, _ in self.layout)
+
+    @property
+    def blades(self) -> list[str]:
+        """The name of each coefficient's blade, with short forms written out."""
+        algebra, names = self.algebra, []
+        for entry in self.entries:
+            grades = _grades(entry, algebra.dimension)
+            whole = (algebra.blade_name(blade) for grade in grades or () for blade in algebra.blades_of_grade(grade))
+            names += [entry] if grades is None else whole
+        return names
+
+    def pack(self, graph: Graph, coefficients: Iterable[Scalar]) -> Symbolic:
+        stored = zip(self.layout, coefficients, strict=True)
+        return Symbolic(self.algebra, graph, {blade: value * sign for (blade, sign), value in stored})
+
+    def unknown(self, graph: Graph) -> Symbolic:
+        """A multivector whose coefficients are the graph's next inputs."""
+        return self.pack(graph, [graph.input() for _ in self.layout])
+
+    def unpack(self, value: Symbolic) -> list[Scalar]:
+        return [value[blade] * sign for blade, sign in self.layout]
+
+    def print(self, printer: Printer) -> None:
+        printer.write(f"<{quote(self.algebra.name)}, [{', '.join(self.entries)}], ", self.scalar, ">")
+
+
+def scalar_of(type: Type) -> Type:
+    """The type of a multivector's coefficients, or a float's own."""
+    return type.scalar if isinstance(type, MultivectorType) else type
+
+
+def width_of(type: Type) -> int:
+    """How many numbers a multivector or a float holds."""
+    return len(type.layout) if isinstance(type, MultivectorType) else 1
