@@ -7,6 +7,7 @@ import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import PurePath
 from typing import Any
 
 from ..costmodel import OBJECTIVES
@@ -38,11 +39,23 @@ def costing_options(args: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in ("function", "sizes", "objective", "effort", "padding")}
 
 
+def add_formats(parser: argparse.ArgumentParser, **formats: str) -> None:
+    group = parser.add_mutually_exclusive_group()
+    for name, help in formats.items():
+        group.add_argument(f"--{name}", dest="format", action="store_const", const=name, help=help)
+
+
+def chosen_format(args: argparse.Namespace) -> str:
+    """The flag that was given, or else what the name of the output suggests."""
+    suffix = PurePath(args.output).suffix.lower().removeprefix(".")
+    return args.format or (suffix if suffix in ("json", "csv", "html") else "text")
+
+
 @contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[int, int, str], None] | None]:
-    """A function of (done, total, name) that draws a bar on standard error, or None unless that is a terminal."""
+def progress_bar(title: str) -> Iterator[Callable[[int, int, str], None]]:
+    """A function of (done, total, name) that draws a bar on standard error, if that is a terminal."""
     if not sys.stderr.isatty():
-        yield None
+        yield lambda *_: None
         return
     from rich import progress
     from rich.console import Console

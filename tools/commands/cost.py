@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import json
-from pathlib import PurePath
 
 from ...costmodel import CostModelError
 from ...costmodel.reports import VIEWS, Report
@@ -12,7 +11,7 @@ from ...ir import DiagnosticError, Operation, did_you_mean
 from ...passes import cost_hooks, estimate, run_pipeline
 from ...printer import to_text
 from ..cli import UsageError
-from ..costing import add_costing_options, costing_options, progress_bar
+from ..costing import add_costing_options, add_formats, chosen_format, costing_options, progress_bar
 from ..files import add_input, add_output, read_module, write_output
 
 _FORMATS = {
@@ -40,19 +39,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--show", type=_views, action="extend", metavar="VIEWS", help=f"all, or {', '.join(VIEWS)}")
     parser.add_argument("--explain", dest="show", action="append_const", const="explain", help="derive each count")
     parser.add_argument("--layer", help="give the views of this layer's mapping alone")
-    formats = parser.add_mutually_exclusive_group()
-    for name, help in _FORMATS.items():
-        formats.add_argument(f"--{name}", dest="format", action="store_const", const=name, help=help)
+    add_formats(parser, **_FORMATS)
 
 
 def _format(args: argparse.Namespace) -> str:
-    """The flag that was given, or else what the name of the output suggests."""
-    if args.show or args.layer:
-        if args.format:
-            raise UsageError(f"--{args.format} does not go with --show, --explain or --layer")
-        return "text"
-    suffix = PurePath(args.output).suffix.lower().removeprefix(".")
-    return args.format or (suffix if suffix in ("json", "csv", "html") else "text")
+    if not (args.show or args.layer):
+        return chosen_format(args)
+    if args.format:
+        raise UsageError(f"--{args.format} does not go with --show, --explain or --layer")
+    return "text"
 
 
 def _render(report: Report, module: Operation, format: str, args: argparse.Namespace) -> str:

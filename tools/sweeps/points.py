@@ -1,0 +1,147 @@
+"""The points of a sweep. Each holds its whole problem as text, so that a worker needs no file."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib.metadata import version
+from itertools import product
+from typing import Any
+
+from attrs import frozen
+
+from ...dialects.dataflow import ArchitectureOp
+from ...ir import DiagnosticError, Operation, did_you_mean, to_attribute
+from ...parser import parse
+from ...passes import estimate
+from ...passes.costing.architectures import find_architecture
+from ...passes.costing.findings import Settings
+from ...passes.costing.lowering import lower
+from ...printer import to_text
+from .results import Result
+from .variations import MAX_POINTS, Setting, Variation
+
+
+@cache
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "surrogateescape")).hexdigest()
+
+
+@cache
+def _release() -> str:
+    return version("stair")
+
+
+@frozen(eq=False)
+class Point:
+    """`network_text` is lowered to `dataflow`, and `options` are keywords of `estimate`."""
+
+    network: str
+    network_text: str
+    architecture: str
+    architecture_text: str
+    parameters: dict[str, Setting]
+    options: dict[str, Any]
+
+    @property
+    def key(self) -> str:
+        """Changes with anything that the result depends on."""
+        texts = _digest(self.network_text), _digest(self.architecture_text)
+        problem = [_release(), self.network, self.architecture, *texts, self.parameters, self.options]
+        return hashlib.sha256(json.dumps(problem, sort_keys=True).encode()).hexdigest()[:24]
+
+    def result(self, **outcome: Any) -> Result:
+        return Result(self.key, self.network, self.architecture, self.parameters, self.options, **outcome)
+
+
+def _varied(point: Point) -> Operation:
+    module = parse(point.architecture_text)
+    levels = find_architecture(module, None).levels
+    for target, value in point.parameters.items():
+        level, _, attribute = target.rpartition(".")
+        levels[level].properties[attribute] = to_attribute(value)
+    return module
+
+
+def cost_point(point: Point) -> Result:
+    start = time.process_time()
+    try:
+        report = estimate(parse(point.network_text), _varied(point), **point.options)
+    except DiagnosticError as error:
+        return point.result(error=error.diagnostics[0].message)
+    return point.result(
+        totals={key: value for key, value in report.totals().items() if not isinstance(value, dict)},
+        optimal=all(layer.optimal for layer in report.layers),
+        uncounted=len(report.uncounted),
+        cpu_seconds=round(time.process_time() - start, 3),
+    )
+
+
+def _has(architecture: ArchitectureOp, target: str) -> bool:
+    return target.rpartition(".")[0] in architecture.levels
+
+
+def _check_target(target: str, values: Sequence[Setting], architectures: Sequence[ArchitectureOp]) -> None:
+    name, _, attribute = target.rpartition(".")
+    levels = [architecture.levels[name] for architecture in architectures if _has(architecture, target)]
+    if not levels:
+        known = dict.fromkeys(level for architecture in architectures for level in architecture.levels)
+        hint = did_you_mean(name, known) or f"; there are {', '.join(known)}"
+        raise DiagnosticError(f"cannot vary {target}: no architecture has a level '{name}'{hint}")
+    for level in levels:
+        fields = level.definition.properties if level.definition else {}
+        if attribute not in fields:
+            hint = did_you_mean(attribute, fields)
+            raise DiagnosticError(f"cannot vary {target}: '{level.name}' has no attribute '{attribute}'{hint}")
+        kind = fields[attribute].kind
+        for value in (value for value in values if kind.unwrap(to_attribute(value)) is None):
+            raise DiagnosticError(f"cannot vary {target}: it takes {kind.description}, not {json.dumps(value)}")
+
+
+def _grid(architecture: ArchitectureOp, variations: Sequence[Variation]) -> list[dict[str, Setting]]:
+    """A variation of a level that this architecture lacks does not apply to it."""
+    axes = []
+    for targets, rows in variations:
+        own = [tuple(pair for pair in zip(targets, row, strict=True) if _has(architecture, pair[0])) for row in rows]
+        axes.append(list(dict.fromkeys(own)))
+    _check_size(math.prod(map(len, axes)))
+    return [dict(pair for row in rows for pair in row) for rows in product(*axes)]
+
+
+def _check_size(points: int) -> None:
+    if points > MAX_POINTS:
+        raise DiagnosticError(f"a sweep may have at most {MAX_POINTS} points, and this one has {points} or more")
+
+
+def list_points(
+    networks: Mapping[str, Operation],
+    choices: Sequence[str | None],
+    variations: Sequence[Variation],
+    options: Mapping[str, Any],
+) -> list[Point]:
+    """Lowers each network in place, and pairs it with each architecture at each combination of values."""
+    found = {(name, arch): find_architecture(module, arch) for name, module in networks.items() for arch in choices}
+    for target, times in Counter(target for variation in variations for target in variation.targets).items():
+        if times > 1:
+            raise DiagnosticError(f"cannot vary {target} twice")
+    for targets, rows in variations:
+        for target, values in zip(targets, zip(*rows, strict=True), strict=True):
+            _check_target(target, values, list(found.values()))
+    search = dict(options)
+    settings = Settings(function=search.pop("function", None), sizes=search.pop("sizes", None))
+    for module in networks.values():
+        lower(module, settings)
+    texts = {name: to_text(module, locations=False) for name, module in networks.items()}
+    points: list[Point] = []
+    for (name, choice), architecture in found.items():
+        hardware = choice or architecture.sym_name, to_text(architecture, locations=False)
+        points += [
+            Point(name, texts[name], *hardware, parameters, search) for parameters in _grid(architecture, variations)
+        ]
+        _check_size(len(points))
+    return points
