@@ -68,13 +68,16 @@ def check_capacities(
     workload: Workload, architecture: Architecture, nest: Sequence[NestedLoop], options: Options
 ) -> None:
     for position, memory in reversed(architecture.memories.items()):
-        if memory.capacity_values is None:
-            continue
-        tile = from_level(nest, position)
-        parts = {operand: footprint(workload.operands[operand], tile, options.bounding_box) for operand in memory.keeps}
-        needed = memory.buffering * sum(parts.values())
-        if needed > memory.capacity_values:
-            detail = " + ".join(f"{operand} {size}" for operand, size in parts.items())
-            copies = f", in {memory.buffering} copies" if memory.buffering > 1 else ""
-            message = f"{memory.name} needs {needed} values and holds {memory.capacity_values} ({detail}{copies})"
-            raise InvalidMappingError(message, memory.name, "capacity_values")
+        check_capacity(workload, memory, from_level(nest, position), options)
+
+
+def check_capacity(workload: Workload, memory: Memory, tile: Sequence[NestedLoop], options: Options) -> None:
+    if memory.capacity_values is None:
+        return
+    parts = {operand: footprint(workload.operands[operand], tile, options.bounding_box) for operand in memory.keeps}
+    needed = memory.buffering * sum(parts.values())
+    if needed > memory.capacity_values:
+        detail = " + ".join(f"{operand} {size}" for operand, size in parts.items())
+        copies = f", in {memory.buffering} copies" if memory.buffering > 1 else ""
+        message = f"{memory.name} needs {needed} values and holds {memory.capacity_values} ({detail}{copies})"
+        raise InvalidMappingError(message, memory.name, "capacity_values")

@@ -17,6 +17,7 @@ OPERANDS: tuple[str, ...] = ("input", "weight", "output")
 MAX_DIMS = 16
 MAX_MACS = 2**100
 MAX_WINDOW = 2**16
+MAX_COEFFICIENT = 2**20
 
 _TERM = re.compile(r"\s*(?:([0-9]{1,18})\s*\*\s*)?([^\W\d][\w$.]*)\s*")
 
@@ -32,7 +33,9 @@ def _terms(source: str | Iterable[tuple[int, str]]) -> tuple[Term, ...]:
         if not all(matches):
             raise CostModelError(f"an index must be a sum such as '2*P + R', not {source!r}")
         source = [(int(match[1] or 1), match[2]) for match in matches if match]
-    terms = tuple(Term(values.count(factor, f"the coefficient of {dim}"), dim) for factor, dim in source)
+    terms = tuple(
+        Term(values.count(factor, f"the coefficient of {dim}", MAX_COEFFICIENT), dim) for factor, dim in source
+    )
     if not terms:
         raise CostModelError("an index needs at least one dimension")
     return terms

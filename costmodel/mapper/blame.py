@@ -1,33 +1,44 @@
 """Why a problem has no valid mapping, and a plain mapping for one that has."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ..architecture import Memory
 from ..errors import InvalidMappingError, NoValidMappingError
 from ..mapping import Mapping
-from ..nest import flatten
+from ..nest import NestedLoop, flatten
 from ..rules import TripRange
-from ..validity import check_capacities, check_level
+from ..validity import check_capacities, check_capacity, check_level
 from ..values import MAX_COUNT
-from .problem import Problem, fill_outermost_first
+from .problem import Problem, ceil_div, fill_outermost_first
 
 
 def refuse_contradictions(problem: Problem) -> None:
-    """Raises if the loops that the constraints force already break a rule, or if no loops can cover a dimension."""
+    """Raises for the causes that need no search: forced loops, uncovered dimensions and tiles that cannot shrink."""
     forced = _mapping(problem, [[allowed.least for allowed in ranges] for ranges in problem.trips])
-    try:
+    with _blamed("with only the loops that are fixed or constrained" if forced.levels else "with tiles of one value"):
         for level, rules in zip(problem.architecture.levels, problem.rules, strict=True):
             check_level(problem.workload, level, rules, forced.loops(level.name))
         _check_capacities(problem, forced)
-    except InvalidMappingError as error:
-        loops = "with only the loops that are fixed or constrained" if forced.levels else "with tiles of one value"
-        raise NoValidMappingError(f"no valid mapping: {loops}, {error}", error.level, error.field) from None
     for axis, (dim, size) in enumerate(zip(problem.dims, problem.sizes, strict=True)):
         ranges = [trips[axis] for trips in problem.trips]
         if math.prod(allowed.most for allowed in ranges) < size:
             raise _uncovered(problem, axis, ranges)
         if math.prod(allowed.least for allowed in ranges) > 2 * MAX_COUNT:
             raise InvalidMappingError(f"the fixed loops of {dim} cover more than {2 * MAX_COUNT} points")
+    for position, memory in problem.memories.items():
+        with _blamed("with the most trips that the outer levels allow" if position else "to hold whole tensors"):
+            check_capacity(problem.workload, memory, _smallest_tile(problem, position), problem.options)
+
+
+def _smallest_tile(problem: Problem, position: int) -> list[NestedLoop]:
+    tile = []
+    for axis, (dim, size) in enumerate(zip(problem.dims, problem.sizes, strict=True)):
+        outside = min(size, math.prod(trips[axis].most for trips in problem.trips[:position]))
+        forced = math.prod(trips[axis].least for trips in problem.trips[position:])
+        tile.append(NestedLoop("", position, dim, max(forced, ceil_div(size, int(outside))), step=1, spatial=False))
+    return tile
 
 
 def plain_mapping(problem: Problem) -> Mapping:
@@ -38,29 +49,37 @@ def plain_mapping(problem: Problem) -> Mapping:
     }
     columns = []
     for axis, size in enumerate(problem.sizes):
-        ranges = [trips[axis] for trips in problem.trips]
-        in_time_alone = (
-            math.prod(ranges[at].most if at in problem.memories else ranges[at].least for at in range(len(ranges)))
-            >= size
-        )
-        for at, spare in room.items():
-            ranges[at] = TripRange(
-                ranges[at].least, min(ranges[at].most, ranges[at].least * (1 if in_time_alone else spare))
-            )
-        columns.append(fill_outermost_first(size, ranges))
-        covered = math.prod(columns[-1])
-        if covered < size:
+        ranges = _within(problem, axis, dict.fromkeys(room, 1))
+        if math.prod(allowed.most for allowed in ranges) < size:
+            ranges = _within(problem, axis, room)
+        trips = fill_outermost_first(size, ranges)
+        if math.prod(trips) < size:
             raise _uncovered(problem, axis, ranges)
-        if covered > size and not problem.may_pad:
+        if math.prod(trips) > size and not problem.may_pad:
             raise _unpadded(problem, axis, ranges)
-        room = {at: spare * ranges[at].least // columns[-1][at] for at, spare in room.items()}
-    mapping = _mapping(problem, [[column[at] for column in columns] for at in range(len(problem.trips))])
-    try:
+        room = {at: spare * ranges[at].least // trips[at] for at, spare in room.items()}
+        columns.append(trips)
+    mapping = _mapping(problem, [[trips[at] for trips in columns] for at in range(len(problem.trips))])
+    with _blamed("with every loop as far out as the constraints allow"):
         _check_capacities(problem, mapping)
-    except InvalidMappingError as error:
-        message = f"no valid mapping: with every loop as far out as the constraints allow, {error}"
-        raise NoValidMappingError(message, error.level, error.field) from None
     return mapping
+
+
+def _within(problem: Problem, axis: int, room: dict[int, int]) -> list[TripRange]:
+    """An axis's trips at each level, if each mesh can grow only by the factor in `room`."""
+    ranges = [trips[axis] for trips in problem.trips]
+    for at, spare in room.items():
+        least, most = ranges[at]
+        ranges[at] = TripRange(least, min(most, least * spare))
+    return ranges
+
+
+@contextmanager
+def _blamed(circumstance: str) -> Iterator[None]:
+    try:
+        yield
+    except InvalidMappingError as error:
+        raise NoValidMappingError(f"no valid mapping: {circumstance}, {error}", error.level, error.field) from None
 
 
 def _mapping(problem: Problem, trips: list[list[int]]) -> Mapping:

@@ -13,7 +13,7 @@ Objective = Literal["edp", "energy", "latency"]
 OBJECTIVES = ("edp", "energy", "latency")
 
 WORK_PER_EFFORT = 1e10
-"""One unit of work is about one operation on one element of an array."""
+"""Each step of the search states its work, in units of roughly a nanosecond."""
 
 TOLERANCE = 1e-10
 """Figures this close, relatively, count as equal. It is far above the rounding error of their sums."""

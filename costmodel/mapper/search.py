@@ -1,12 +1,13 @@
 """The mapper's entry point."""
 
+import math
 from typing import Any
 
 import attrs
 
 from .. import values
 from ..architecture import Architecture
-from ..errors import CostModelError
+from ..errors import CostModelError, NoValidMappingError
 from ..evaluation import Evaluation, evaluate
 from ..mapping import DEFAULT_OPTIONS, Mapping, Options
 from ..workload import Workload
@@ -14,7 +15,7 @@ from .blame import plain_mapping, refuse_contradictions
 from .goal import OBJECTIVES, WORK_PER_EFFORT, Goal, Objective, Progress
 from .modes import Modes
 from .prices import Prices
-from .problem import pose
+from .problem import Problem, pose
 from .splits import Padding
 from .tree import PlanTree
 from .visit import Visitor
@@ -68,18 +69,17 @@ def search(
     refuse_contradictions(problem)
 
     goal = Goal(objective)
-    prices, graphs = Prices(problem), Modes(problem)
-    tree = PlanTree(problem, Padding.USUAL)
     progress = Progress(goal, work)
-    visitor = Visitor(prices, graphs, progress)
+    visitor = Visitor(Prices(problem), Modes(problem), progress)
+    tree = PlanTree(problem, Padding.USUAL)
     tree.explore(visitor)
     if progress.best is None:
         tree = PlanTree(problem, Padding.ANY)
         tree.explore(visitor)
-    best = progress.best or evaluate(workload, architecture, plain_mapping(problem), problem.options)
-    progress.offer(best)
+    best = progress.best or _last_resort(problem, progress)
     least_skipped = progress.least_skipped
 
+    # What follows can only improve the mapping. The proof, or the bound, is settled.
     if padding:
         progress.work_left = work * _SHARE_FOR_FURTHER_PADDING
         PlanTree(problem, Padding.FURTHER).explore(visitor)
@@ -87,7 +87,7 @@ def search(
     if second := goal.tie_break(best):
         among_equals = Progress(second, work * _SHARE_FOR_TIES)
         among_equals.offer(best)
-        tree.explore(Visitor(prices, graphs, among_equals))
+        tree.explore(attrs.evolve(visitor, progress=among_equals))
         best = among_equals.best or best
 
     score, optimal = goal.score_of(best), least_skipped >= progress.cutoff
@@ -99,3 +99,17 @@ def search(
         lower_bound=score if optimal else least_skipped,
         optimal=optimal,
     )
+
+
+def _last_resort(problem: Problem, progress: Progress) -> Evaluation:
+    """The plainest mapping, for a search that found none. If that is not valid either, it shows what is to blame."""
+    try:
+        mapping = plain_mapping(problem)
+    except NoValidMappingError as error:
+        if progress.least_skipped == math.inf:
+            raise
+        message = f"{error}; the search stopped early, so more effort may yet find one"
+        raise NoValidMappingError(message, error.level, error.field) from None
+    evaluation = evaluate(problem.workload, problem.architecture, mapping, problem.options)
+    progress.offer(evaluation)
+    return evaluation

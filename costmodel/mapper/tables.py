@@ -6,14 +6,13 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rules import TripRange
 from .charges import Charges
 from .lattice import Region
 from .modes import Mode, Move
 from .problem import Floats
 
-_CALL = 2500
-"""The overhead of an array operation, in elements."""
+_CALL_WORK = 2500
+_ELEMENT_WORK = 2
 
 
 @attrs.define(eq=False)
@@ -58,13 +57,13 @@ class Tables:
         """The points at which a level can end: its tile fits, keeps any pins, and is whole if it is the outermost."""
         if position not in self._exits:
             lattice, region, pinnings = self.charges.lattice, self.regions[position], self.charges.pinnings
-            pins = pinnings[0] if len(pinnings) == 1 else {}
-            wanted = (
-                enumerate(lattice.steps) if position == 0 else [(a, e) for (at, a), e in pins.items() if at == position]
-            )
+            wanted = {(0, axis): steps for axis, steps in enumerate(lattice.steps)}
+            if len(pinnings) == 1:
+                wanted |= pinnings[0]
             exits = region.fits
-            for axis, extent in wanted:
-                exits = exits & (lattice.along(axis, region.axes[axis].extents) == extent)
+            for (at, axis), extent in wanted.items():
+                if at == position:
+                    exits = exits & (lattice.along(axis, region.axes[axis].extents) == extent)
             self._exits[position] = exits
         return self._exits[position]
 
@@ -73,33 +72,34 @@ class Tables:
         total = np.zeros((self.charges.rates.shape[-1], *region.fits.shape))
         for part in parts:
             total += part[:, *region.window]
-        self.work += (2 + len(parts)) * (total.size + _CALL)
+        self._count(2 + len(parts), total.size)
         return total
 
     def _table(self, mode: Mode) -> Floats:
         position = mode.state.position
         region = self.regions[position]
-        after_leaving = (
-            self.to_go[mode.outward][:, *region.window] if mode.outward else self.closing(0, mode.state.open)
-        )
-        if mode.can_leave:
-            table = np.where(self.exits(position), after_leaving, math.inf)
+        if mode.outward:
+            after_leaving = self.to_go[mode.outward][:, *region.window]
         else:
-            table = np.full((self.charges.rates.shape[-1], *region.fits.shape), math.inf)
-        # Many axes close the same links and lead to the same mode.
-        choices = {
-            (move.closed, id(after)): after
-            for move in mode.moves
-            if move.target is not mode
-            for after in [self._after_move(position, move)]
-        }
+            after_leaving = self.closing(position, mode.state.open)
+        table = np.where(self.exits(position) & mode.can_leave, after_leaving, math.inf)
+
+        growing, choices = [], {}
+        for move in mode.moves:
+            if move.target is mode:
+                growing.append(move.axis)
+            else:
+                after = self._after_move(position, move)
+                choices[move.closed, id(after)] = after  # Many axes close the same links and lead to the same table.
         for (closed, _), after in choices.items():
             np.minimum(table, after + self.closing(position, closed) if closed else after, out=table)
-        growing = [move.axis for move in mode.moves if move.target is mode]
         for axis in growing:
             table = region.axes[axis].best_after_growth(table, axis + 1)
-        self.work += (3 + 2 * len(choices) + 6 * len(growing)) * (table.size + _CALL)
+        self._count(3 + 2 * len(choices) + 6 * len(growing), table.size)
         return table
+
+    def _count(self, operations: int, elements: int) -> None:
+        self.work += operations * (_CALL_WORK + _ELEMENT_WORK * elements)
 
     def _after_move(self, position: int, move: Move) -> Floats:
         saving = self.saving(position, move) if move.halo else None
@@ -108,7 +108,7 @@ class Tables:
         key = move.target, move.axis, move.halo
         if key not in self._after:
             axis, table = self.regions[position].axes[move.axis], self.to_go[move.target]
-            allowed: TripRange = self.charges.lattice.problem.trips[position][move.axis]
+            allowed = self.charges.lattice.problem.trips[position][move.axis]
             self._after[key] = axis.best_after_loop(table, move.axis + 1, allowed, saving)
-            self.work += 3 * len(axis.extents) * table.size + 12 * _CALL
+            self._count(12, len(axis.extents) * table.size // 4)
         return self._after[key]

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..architecture import Fanout, multicasts, reduces, shares_overlap
 from ..evaluation import evaluate
+from ..rules import TripRange
 from .charges import Charges, fixed_loads
 from .goal import TOLERANCE, Progress
 from .lattice import Lattice, Region
@@ -22,6 +23,7 @@ from .walk import Walk
 _MAX_TABLE_POINTS = 2**23
 _VISIT_WORK = 1_000_000
 _LOOKUP_WORK = 50_000
+_ABANDONED_WORK = 100_000_000
 
 
 @attrs.frozen(eq=False)
@@ -85,8 +87,9 @@ class _Visit:
             if self.progress.exhausted:
                 self.progress.skip(bound)
                 break
-            while not self._settle(self._tables(lattice, regions, modes, [pinnings[number]]), fixed[number]):
-                pass
+            settled = False
+            while not settled:
+                settled = self._settle(self._tables(lattice, regions, modes, [pinnings[number]]), fixed[number])
 
     def _lay_out(self, graphs: Modes) -> tuple[Lattice, dict[int, Region], list[Mode]] | None:
         """The plan's lattice, thinned if its tables would not fit in memory. None if there is nothing to search."""
@@ -96,12 +99,7 @@ class _Visit:
         self.progress.spend(_VISIT_WORK)
         if lattice.regions is None:
             return None
-        movable = {
-            at: tuple(
-                a for a, axis in enumerate(region.axes) if len(axis.extents) > 1 and problem.trips[at][a].most > 1
-            )
-            for at, region in lattice.regions.items()
-        }
+        movable = {at: _movable(region, problem.trips[at]) for at, region in lattice.regions.items()}
         modes = graphs.reachable(movable)
         while modes and lattice.regions:
             points = sum(lattice.regions[mode.state.position].fits.size for mode in modes)
@@ -111,7 +109,7 @@ class _Visit:
             if thinner.extents == lattice.extents:
                 break
             lattice = thinner
-        self.progress.spend(_MAX_TABLE_POINTS * 10)
+        self.progress.spend(_ABANDONED_WORK)
         self.progress.skip(self.bound)
         return None
 
@@ -147,3 +145,8 @@ class _Visit:
     @cached_property
     def _rates(self) -> Floats:
         return self.prices.rates(self.plan)
+
+
+def _movable(region: Region, ranges: list[TripRange]) -> tuple[int, ...]:
+    """The axes that can have a loop at one memory."""
+    return tuple(axis for axis, allowed in enumerate(ranges) if allowed.most > 1 and region.fits.shape[axis] > 1)
