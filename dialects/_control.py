@@ -4,8 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from ..ir import Argument, Block, Operation, Printer, Region, Type, Value
+from ..ir import Argument, Block, FloatType, IntegerAttr, IntegerType, Operation, Printer, Region, Type, Value, kinds
 from ..ir.diagnostics import counted
+
+# How an atomic update or a parallel reduction combines two values. MLIR stores the position in this list.
+COMBINERS = (
+    *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu"),
+    *("minimumf", "minnumf", "mins", "minu", "mulf", "muli", "ori", "xori"),
+)
+COMBINER = kinds.keyword(COMBINERS, lambda word: IntegerAttr(COMBINERS.index(word)))
 
 
 def listed(types: Iterable[Type]) -> str:
@@ -40,7 +47,9 @@ def check_carried(op: Operation, inits: Sequence[Value]) -> None:
 def carried_arguments(assignments: Sequence[tuple[str, str]], types: Sequence[Type]) -> list[Argument]:
     """The arguments that `(%a = %b, ...)` declares."""
     if len(assignments) != len(types):
-        raise ValueError(f"the loop carries {counted(len(assignments), 'value')}, and has {counted(len(types), 'type')}")
+        raise ValueError(
+            f"the loop carries {counted(len(assignments), 'value')}, and has {counted(len(types), 'type')}"
+        )
     return [Argument(name, type) for (name, _), type in zip(assignments, types, strict=True)]
 
 
@@ -64,9 +73,15 @@ def print_branches(op: Operation, printer: Printer, elide: Sequence[str] = ()) -
     printer.attribute_dict(op, elide)
 
 
-def check_branches(op: Operation) -> None:
+def check_branches(op: Operation, needs_else: bool = True) -> None:
     then_region, else_region = op.regions
-    if op.results and not else_region.blocks:
+    if needs_else and op.results and not else_region.blocks:
         raise op.error("has results, so it needs an 'else' region")
     for region in op.regions if else_region.blocks else (then_region,):
         check_yield(op, only_block(op, region), op.result_types)
+
+
+def check_combiner(op: Operation, combiner: str, type: Type) -> None:
+    noun, kind = ("floats", FloatType) if combiner.endswith("f") else ("integers", IntegerType)
+    if combiner != "assign" and not isinstance(type, kind):
+        raise op.error(f"can combine only {noun} with '{combiner}', not {type}")

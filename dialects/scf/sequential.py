@@ -224,7 +224,9 @@ class WhileOp(Operation, name="scf.while"):
             raise self.error("needs 'scf.condition' at the end of its first region")
         if (passed := types_of(test.values)) != self.result_types:
             note = test.location.diagnostic("the condition is here")
-            raise self.error(f"has results {listed(self.result_types)}, and its condition passes {listed(passed)}", note)
+            raise self.error(
+                f"has results {listed(self.result_types)}, and its condition passes {listed(passed)}", note
+            )
         after = only_block(self, self.after, self.result_types)
         if not isinstance(after.last_op, YieldOp):
             raise self.error("needs 'scf.yield' at the end of its second region")

@@ -1,0 +1,41 @@
+"""Running a region once for many points, with an array of lanes in place of each scalar."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...ir import Constant, Operation, Region, ShapedType, Terminator, Value
+from ._meanings import find_meaning
+
+
+def ops_within(region: Region) -> Iterator[Operation]:
+    return (op for block in region.blocks for outer in block.ops for op in outer.walk())
+
+
+def captured(*regions: Region) -> list[Value]:
+    """The values from outside that the regions use."""
+    ops = dict.fromkeys(op for region in regions for op in ops_within(region))
+    blocks = {op.parent for op in ops}
+    return list(dict.fromkeys(value for op in ops for value in op.operands if value.block not in blocks))
+
+
+def takes_lanes(region: Region) -> bool:
+    """Whether every op of a region can work on lanes."""
+    if len(region.blocks) != 1:
+        return False
+    uniform = set(captured(region))
+    for op in ops_within(region):
+        if Constant in op.traits:
+            uniform.update(op.results)
+        elif not (Terminator in op.traits or _takes_lanes(op, uniform)):
+            return False
+    return True
+
+
+def _takes_lanes(op: Operation, uniform: set[Value]) -> bool:
+    if any(isinstance(type, ShapedType) for type in op.result_types):
+        return False
+    if op.name == "scf.for":
+        return uniform.issuperset(op.operands[:3])
+    found = find_meaning(op)
+    return found is not None and found.elementwise

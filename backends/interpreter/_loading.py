@@ -1,0 +1,59 @@
+"""Passes arrays into a program, and its results out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...ir import BlockArgument, MemRefType, Operation, Type, element_type
+from ..arguments import NUMBERS, checked_arguments, find_function
+from ._arrays import MemRef, array_of, conformed, dtype_of
+from ._machine import Machine
+from ._memory import allocate
+from ._program import FAILURES, Program, located
+
+
+def load(module: Operation, name: str = "main", *, max_steps: int | None = None) -> Callable[..., tuple[Any, ...]]:
+    """A function of a valid module, which must not change afterwards."""
+    function = find_function(module, name)
+    entry, program = function.entry, Program(function)
+
+    def call(*arguments: Any) -> tuple[Any, ...]:
+        arrays = checked_arguments(function, arguments)
+        try:
+            values = [_passed_in(array, parameter) for array, parameter in zip(arrays, entry.arguments, strict=True)]
+            with np.errstate(all="ignore"):
+                results = Machine(program, max_steps).run(entry, values)
+            for argument, value in zip(arguments, values, strict=True):
+                _write_back(argument, value)
+            return tuple(map(_passed_out, results, function.function_type.results))
+        except FAILURES as error:
+            raise located(function, error) from None
+
+    return call
+
+
+def _passed_in(array: Any, parameter: BlockArgument) -> Any:
+    type = parameter.type
+    if not isinstance(type, MemRefType):
+        return conformed(array, type)
+    if array.flags.c_contiguous and array.dtype == dtype_of(type) and type.layout is None:
+        return MemRef.around(array)
+    memref = allocate(array.shape, type)
+    memref.array[...] = array
+    return memref
+
+
+def _write_back(argument: Any, value: Any) -> None:
+    """A memref that could not use the caller's memory worked on a copy."""
+    if not isinstance(value, MemRef) or value.allocation.is_freed:
+        return
+    if argument.flags.writeable and not np.may_share_memory(argument, value.array):
+        argument[...] = value.array
+
+
+def _passed_out(value: Any, type: Type) -> Any:
+    # A copy, since a result may be a view of an argument or of a constant.
+    return np.array(array_of(value), dtype_of(type), order="C") if isinstance(element_type(type), NUMBERS) else value

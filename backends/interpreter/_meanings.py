@@ -1,0 +1,125 @@
+"""The table of what ops mean.
+
+A scalar is a numpy scalar, a tensor or a vector an array that is never written to, and a memref a `MemRef`. In the body
+of a structured op, a scalar may be an array with one lane for each point of the iteration space.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Sequence
+from functools import cache, partial
+from importlib import import_module
+from importlib.util import find_spec
+from inspect import isgeneratorfunction
+from typing import Any, NamedTuple, TypeVar
+
+from ...ir import Block, Operation, Region, Symbols, Value
+from ._arrays import conformed
+
+F = TypeVar("F", bound=Callable[..., Any])
+Kind = str | type[Operation]
+Frame = dict[Value, Any]
+
+
+class Call(NamedTuple):
+    """Asks for a function to be run in a frame of its own."""
+
+    function: Operation
+    arguments: Sequence[Any]
+
+
+class Excerpt(NamedTuple):
+    """A block without some of its ops, which gives other values than its terminator's."""
+
+    block: Block
+    skipped: frozenset[Operation]
+    yielded: tuple[Value, ...]
+
+
+class State(NamedTuple):
+    """The values of the running function; and for the whole run, the symbols and the memory that globals hold."""
+
+    frame: Frame
+    symbols: Symbols
+    globals: dict[Operation, Any]
+
+
+# A meaning that is a generator yields requests: a region, block or excerpt with its arguments, or a `Call`, for what
+# that gives; or the class `State`, for the current one.
+Requests = Generator[tuple[Region | Block | Excerpt, Sequence[Any]] | Call | type[State], Any, Any]
+
+
+class Meaning(NamedTuple):
+    """`prepare(op)` gives the function from the op's operands to its results, which takes lanes if `elementwise`."""
+
+    prepare: Callable[[Any], Callable[..., Any]]
+    elementwise: bool
+
+
+_MEANINGS: dict[Kind, Meaning] = {}
+
+
+def staged(*kinds: Kind, elementwise: bool = False) -> Callable[[F], F]:
+    """Registers a function that is given an op once, and returns the function that runs it."""
+
+    def register(prepare: F) -> F:
+        _MEANINGS.update(dict.fromkeys(kinds, Meaning(prepare, elementwise)))
+        return prepare
+
+    return register
+
+
+def direct(*kinds: Kind, elementwise: bool = False) -> Callable[[F], F]:
+    """Registers `function(op, *operands)`, whose results already have their exact types."""
+
+    def register(function: F) -> F:
+        staged(*kinds, elementwise=elementwise)(lambda op: partial(function, op))
+        return function
+
+    return register
+
+
+def meaning(*kinds: Kind, elementwise: bool = False) -> Callable[[F], F]:
+    """Makes the interpreter run these ops, given by class or by name, as `function(op, *operands)`.
+
+    The function returns the op's one result, or a sequence of them. To run a region, it is a generator:
+    `values = yield region, arguments`. With `elementwise`, it promises to work on whole arrays in place of scalars,
+    which keeps a structured op that holds it vectorised.
+    """
+
+    def register(function: F) -> F:
+        def run(op: Operation, *operands: Any) -> Any:
+            return _conformed_results(op, function(op, *operands), elementwise)
+
+        def run_with_regions(op: Operation, *operands: Any) -> Requests:
+            return _conformed_results(op, (yield from function(op, *operands)), elementwise)
+
+        direct(*kinds, elementwise=elementwise)(run_with_regions if isgeneratorfunction(function) else run)
+        return function
+
+    return register
+
+
+def _conformed_results(op: Operation, outcome: Any, has_lanes: bool) -> Any:
+    if len(op.results) == 1:
+        return conformed(outcome, op.results[0].type, has_lanes)
+    values = () if outcome is None else outcome
+    if len(values) != len(op.results):
+        raise op.error(f"has {len(op.results)} results, and its meaning gave {len(values)}")
+    return [conformed(value, type, has_lanes) for value, type in zip(values, op.result_types, strict=True)]
+
+
+def results_of(op: Operation, values: Sequence[Any]) -> Any:
+    """What a meaning returns for these values of an op's results."""
+    return values[0] if len(op.results) == 1 else values
+
+
+@cache
+def _import_dialect(dialect: str) -> None:
+    if dialect.isidentifier() and not dialect.startswith("_") and find_spec(f"{__package__}.{dialect}"):
+        import_module(f".{dialect}", __package__)
+
+
+def find_meaning(op: Operation) -> Meaning | None:
+    _import_dialect(op.dialect)
+    return next((_MEANINGS[kind] for kind in (op.name, *type(op).__mro__) if kind in _MEANINGS), None)

@@ -1,0 +1,136 @@
+"""Recognises the bodies that need not be run point after point along their reduction loops, and reduces arrays."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...ir import Block, FloatType, Operation, Value
+from ._arrays import Array, cast
+from ._integers import integers
+from ._meanings import Excerpt, find_meaning
+
+_CHOICES = {
+    *("arith.maxsi", "arith.maxui", "arith.minsi", "arith.minui", "arith.andi", "arith.ori", "arith.xori"),
+    *("arith.maximumf", "arith.minimumf", "arith.maxnumf", "arith.minnumf"),
+}
+_ASSOCIATIVE = {*_CHOICES, "arith.addf", "arith.addi", "arith.mulf", "arith.muli"}
+_SELECTING = {*_CHOICES, "arith.cmpf", "arith.cmpi", "arith.select"}
+_PRODUCT_OF_SUM = {"arith.addf": "arith.mulf", "arith.addi": "arith.muli"}
+
+
+class Fold(NamedTuple):
+    """Each output is `combine(output, term)`, where no term depends on an output. `terms` gives them; or if the one
+    term is a product that is summed, its two factors."""
+
+    combiners: list[Callable[[Any, Any], Any]]
+    terms: Excerpt
+    is_contraction: bool
+
+
+def as_fold(block: Block) -> Fold | None:
+    end = block.terminator
+    totals = block.arguments[len(block.arguments) - len(end.operands) :]
+    combiners, functions, terms = [], [], []
+    for total, yielded in zip(totals, end.operands, strict=True):
+        op = yielded.op
+        if op is None or op.name not in _ASSOCIATIVE or total.users != [op] or yielded.users != [end]:
+            return None
+        others = [operand for operand in op.operands if operand is not total]
+        if len(others) != 1 or others[0] in totals or (found := find_meaning(op)) is None:
+            return None
+        combiners.append(op)
+        functions.append(found.prepare(op))
+        terms += others
+    if len(combiners) == 1 and (product := _summed_product(combiners[0], terms[0])):
+        return Fold(functions, Excerpt(block, frozenset([*combiners, product]), product.operands), True)
+    return Fold(functions, Excerpt(block, frozenset(combiners), tuple(terms)), False) if combiners else None
+
+
+def _summed_product(combiner: Operation, term: Value) -> Operation | None:
+    op = term.op
+    if op is None or op.name != _PRODUCT_OF_SUM.get(combiner.name) or op.parent is not combiner.parent:
+        return None
+    is_supported = isinstance(term.type, FloatType) or integers(term.type).is_native
+    return op if is_supported and term.users == [combiner] else None
+
+
+def only_selects(block: Block) -> bool:
+    """Whether a body does no more with its outputs than to compare and choose, as an argmax does."""
+    end = block.terminator
+    dependent: set[Value] = set(block.arguments[len(block.arguments) - len(end.operands) :])
+    for op in block.ops[:-1]:
+        if any(not dependent.isdisjoint(inner.operands) for inner in op.walk()):
+            if op.name not in _SELECTING:
+                return False
+            dependent.update(op.results)
+    return True
+
+
+def _spread(value: Any, extents: Sequence[int], axes: Collection[int]) -> Array:
+    """With an axis for each loop, and its full extent along these."""
+    array = np.asarray(value)
+    shape = array.shape or (1,) * len(extents)
+    return np.broadcast_to(array, [extents[axis] if axis in axes else size for axis, size in enumerate(shape)])
+
+
+def reduced(combine: Callable[[Any, Any], Any], term: Any, extents: Sequence[int], axes: Collection[int]) -> Array:
+    """Combines halves until one element is left along each of the axes."""
+    array = _spread(term, extents, axes)
+    for axis in axes:
+        array = array.swapaxes(0, axis)
+        while len(array) > 1:
+            half = len(array) // 2
+            combined = combine(array[:half], array[half : 2 * half])
+            if len(array) % 2:
+                combined[:1] = combine(combined[:1], array[-1:])
+            array = combined
+        array = array.swapaxes(0, axis)
+    return array
+
+
+def contracted(factors: Sequence[Any], extents: Sequence[int], axes: Collection[int]) -> Array:
+    """The sum of two factors' products along the axes, as one batched product of matrices."""
+    left, right = (_spread(factor, extents, axes) for factor in factors)
+    kept = [axis for axis in range(len(extents)) if axis not in axes]
+    batch = [axis for axis in kept if left.shape[axis] == right.shape[axis]]
+    rows = [axis for axis in kept if left.shape[axis] > right.shape[axis]]
+    columns = [axis for axis in kept if left.shape[axis] < right.shape[axis]]
+    products = _matmul(_matrices(left, batch, rows, [*axes]), _matrices(right, batch, [*axes], columns))
+    order = [*batch, *rows, *columns, *axes]
+    shape = [1 if axis in axes else max(left.shape[axis], right.shape[axis]) for axis in order]
+    return products.reshape(shape).transpose(np.argsort(order))
+
+
+def _matrices(array: Array, *groups: list[int]) -> Array:
+    order = [axis for group in groups for axis in group]
+    order += [axis for axis in range(array.ndim) if axis not in order]
+    return array.transpose(order).reshape([math.prod(array.shape[axis] for axis in group) for group in groups])
+
+
+def _matmul(left: Array, right: Array) -> Array:
+    """Through BLAS, wherever a type that it has is exact or more precise."""
+    dtype = left.dtype
+    if dtype.kind != "i":
+        precision = np.float64 if dtype == np.float64 else np.float32
+        return cast(_dense(left, precision) @ _dense(right, precision), dtype)
+    bound = left.shape[-1] * math.prod(max(-int(array.min()), int(array.max())) for array in (left, right))
+    if bound > 2**53:
+        return left @ right
+    return cast(cast(_dense(left, np.float64) @ _dense(right, np.float64), np.int64), dtype)
+
+
+def _dense(matrices: Array, dtype: type[np.floating[Any]]) -> Array:
+    """BLAS takes rows or columns that are contiguous, and no broadcast or overlapping ones."""
+    is_dense = matrices[0].flags.forc
+    return matrices.astype(dtype, order="K" if is_dense else "C", copy=not is_dense)
+
+
+def differs(first: Array, second: Array) -> Array:
+    """Bit for bit, so that a NaN is itself and the zeros are two."""
+    if first.dtype == object:
+        return first != second
+    return first.view(f"u{first.itemsize}") != second.view(f"u{first.itemsize}")

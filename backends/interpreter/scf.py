@@ -1,0 +1,109 @@
+"""The meanings of `scf`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ...dialects import scf
+from ...ir import ShapedType, Value
+from ._arrays import Fault, dtype_of
+from ._integers import integers
+from ._lanes import captured
+from ._meanings import Requests, State, direct, results_of, staged
+
+
+def counting(lower: Any, upper: Any, step: Any) -> range:
+    if step <= 0:
+        raise Fault(f"needs a positive step, not {step}")
+    return range(lower, upper, step)
+
+
+def points(ranges: Sequence[range]) -> Iterator[list[Any]]:
+    """Every combination of counters, in row-major order. Unlike `itertools.product`, it holds no range whole."""
+    sizes = [len(counts) for counts in ranges]
+    for number in range(math.prod(sizes)):
+        point = []
+        for counts, size in zip(reversed(ranges), reversed(sizes), strict=True):
+            number, at = divmod(number, size)
+            point.append(np.int64(counts[at]))
+        yield point[::-1]
+
+
+@staged(scf.ForOp)
+def _for(op: scf.ForOp) -> Callable[..., Requests]:
+    kind, block, is_unsigned = integers(op.lower.type), op.block, op.unsigned
+    read = kind.unsigned if is_unsigned else kind.signed
+    counter = kind.dtype.type if kind.is_native and not is_unsigned else kind.wrap
+
+    def run(lower: Any, upper: Any, step: Any, *carried: Any) -> Requests:
+        for count in counting(read(lower), read(upper), read(step)):
+            carried = yield block, (counter(count), *carried)
+        return results_of(op, carried)
+
+    return run
+
+
+@staged(scf.IfOp, elementwise=True)
+def _if(op: scf.IfOp) -> Callable[..., Requests]:
+    then_region, else_region = op.regions
+    scalars = cache(lambda: [value for value in captured(*op.regions) if not isinstance(value.type, ShapedType)])
+
+    def run(condition: Any) -> Requests:
+        if np.ndim(condition):
+            return results_of(op, (yield from _if_on_lanes(op, condition, scalars())))
+        region = then_region if condition else else_region
+        return results_of(op, (yield region, ())) if region.blocks else None
+
+    return run
+
+
+def _if_on_lanes(op: scf.IfOp, condition: Any, scalars: list[Value]) -> Requests:
+    """Each region sees only the lanes that take it, so that it can guard a division or a load."""
+    frame = (yield State).frame
+    lanes = {value: frame[value] for value in scalars if np.ndim(frame[value])}
+    shape = np.broadcast_shapes(condition.shape, *map(np.shape, lanes.values()))
+    results = [np.zeros(shape, dtype_of(type)) for type in op.result_types]
+    taken = np.broadcast_to(condition, shape)
+    for region, mask in zip(op.regions, (taken, ~taken), strict=True):
+        if region.blocks and mask.any():
+            frame.update({value: np.broadcast_to(array, shape)[mask] for value, array in lanes.items()})
+            for result, part in zip(results, (yield region, ()), strict=True):
+                result[mask] = part
+    frame.update(lanes)
+    return results
+
+
+@direct(scf.WhileOp)
+def _while(op: scf.WhileOp, *carried: Any) -> Requests:
+    before, after = op.regions
+    while True:
+        condition, *passed = yield before, carried
+        if not condition:
+            return results_of(op, passed)
+        carried = yield after, passed
+
+
+@direct(scf.IndexSwitchOp)
+def _index_switch(op: scf.IndexSwitchOp, selector: Any) -> Requests:
+    region = dict(zip(op.cases, op.case_regions, strict=True)).get(int(selector), op.default_region)
+    return results_of(op, (yield region, ()))
+
+
+@direct(scf.ExecuteRegionOp)
+def _execute_region(op: scf.ExecuteRegionOp) -> Requests:
+    return results_of(op, (yield op.body, ()))
+
+
+@direct(scf.ParallelOp)
+def _parallel(op: scf.ParallelOp, *operands: Any) -> Requests:
+    rank, body = len(op.step), op.body.block
+    totals = list(operands[3 * rank :])
+    for point in points([counting(*operands[at : 3 * rank : rank]) for at in range(rank)]):
+        for at, (region, part) in enumerate(zip(body.terminator.regions, (yield body, point), strict=True)):
+            (totals[at],) = yield region, (totals[at], part)
+    return results_of(op, totals)

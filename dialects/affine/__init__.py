@@ -1,0 +1,22 @@
+"""Loops, conditions and memory accesses whose indices are affine in loop counters and symbols."""
+
+from .accesses import DmaStartOp, DmaWaitOp, LoadOp, PrefetchOp, StoreOp, VectorLoadOp, VectorStoreOp
+from .indices import ApplyOp, MaxOp, MinOp
+from .loops import ForOp, IfOp, ParallelOp, YieldOp
+
+__all__ = [
+    "ApplyOp",
+    "DmaStartOp",
+    "DmaWaitOp",
+    "ForOp",
+    "IfOp",
+    "LoadOp",
+    "MaxOp",
+    "MinOp",
+    "ParallelOp",
+    "PrefetchOp",
+    "StoreOp",
+    "VectorLoadOp",
+    "VectorStoreOp",
+    "YieldOp",
+]

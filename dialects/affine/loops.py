@@ -1,0 +1,291 @@
+"""Loops with affine bounds, and branches on affine sets."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ...ir import (
+    AffineConstant,
+    AffineMap,
+    AffineSet,
+    AffineSymbol,
+    Argument,
+    Block,
+    BlockArgument,
+    Body,
+    DenseElementsAttr,
+    EndsWith,
+    Entry,
+    Grammar,
+    HasParent,
+    NoCustomForm,
+    Operands,
+    Operation,
+    Printer,
+    Property,
+    Pure,
+    Reader,
+    Results,
+    SingleBlock,
+    TensorType,
+    Terminator,
+    Type,
+    Value,
+    i32,
+    index,
+    kinds,
+)
+from ...ir.diagnostics import counted
+from ...ir.elements import pack
+from .._control import (
+    COMBINER,
+    arrow_text,
+    assignments_text,
+    carried_arguments,
+    check_branches,
+    check_carried,
+    check_combiner,
+    check_yield,
+    only_block,
+    print_branches,
+    types_of,
+)
+from .inputs import APPLIED, Applied, applied_text, check_inputs, read_applied, read_spelled, spelled_groups
+
+Bound = int | Value | tuple[AffineMap, Sequence[Value]]
+_YIELDING = (Pure, SingleBlock, EndsWith("affine.yield", implicit=True))
+_ONE_SYMBOL = AffineMap(0, [AffineSymbol(0)], 1)
+
+
+class YieldOp(Operation, name="affine.yield"):
+    """Ends a region, and hands these values to the op around it."""
+
+    values = Operands()
+    traits = (Pure, Terminator, HasParent("affine.for", "affine.if", "affine.parallel"))
+    format = "attr-dict{ $values : type($values)}"
+
+
+def _as_map(bound: Bound) -> tuple[AffineMap, Sequence[Value]]:
+    if isinstance(bound, int):
+        return AffineMap(0, [bound]), ()
+    return (_ONE_SYMBOL, [bound]) if isinstance(bound, Value) else bound
+
+
+def _read_bound(reader: Reader, word: str, has_word: bool | None, bound: int | str | Applied) -> Bound:
+    if isinstance(bound, int | str):
+        return bound if isinstance(bound, int) else reader.operand(bound, index)
+    map, inputs = read_applied(reader, bound, AffineMap)
+    if len(map.results) > 1 and not has_word:
+        raise ValueError(f"a bound with several results needs '{word}' before it")
+    return map, inputs
+
+
+def _bound_text(printer: Printer, word: str, map: AffineMap, inputs: Sequence[Value]) -> str:
+    if map == _ONE_SYMBOL:
+        return printer.text(inputs[0])
+    if len(map.results) > 1:
+        return f"{word} {applied_text(printer, map, inputs)}"
+    is_number = not inputs and isinstance(map.results[0], AffineConstant)
+    return str(map.results[0]) if is_number else applied_text(printer, map, inputs)
+
+
+def _for_header(counter: str, *parts: Any) -> Entry:
+    *bounds, assignments, types = parts
+    arguments = [Argument(counter, index), *carried_arguments(assignments or (), types or ())]
+    return Entry(arguments, (*bounds, [init for _, init in assignments or ()]))
+
+
+class ForOp(Operation, name="affine.for"):
+    """Counts from the greatest result of one map up to the least of another, by a constant step."""
+
+    lower_map, lower_inputs = Property(AffineMap, key="lowerBoundMap"), Operands(index)
+    upper_map, upper_inputs = Property(AffineMap, key="upperBoundMap"), Operands(index)
+    step = Property(kinds.integer(index))
+    inits = Operands()
+    body = Body()
+    outputs = Results(like="inits", by=tuple)
+    traits = _YIELDING
+    grammar = Grammar(
+        """
+        start: header BODY [DICTIONARY]
+        header: VALUE "=" lower "to" upper ["step" INTEGER] ["iter_args" assignments "->" result_types]
+        lower: [max] bound
+        upper: [min] bound
+        ?bound: INTEGER | VALUE | applied
+        applied: ATTRIBUTE "(" [VALUES] ")" ["[" [VALUES] "]"]
+        max: "max"
+        min: "min"
+        """,
+        header=_for_header,
+        max=lambda: True,
+        min=lambda: True,
+    )
+
+    @staticmethod
+    def define(lower: Bound, upper: Bound, step: int = 1, inits: Sequence[Value] = ()) -> ForOp:
+        """A loop with an empty block. A bound is a number, a value, or a map and its inputs."""
+        types = types_of(inits)
+        return ForOp(*_as_map(lower), *_as_map(upper), step, inits, Block([index, *types]), types)
+
+    @property
+    def block(self) -> Block:
+        return self.body.block
+
+    @property
+    def counter(self) -> BlockArgument:
+        return self.block.arguments[0]
+
+    @property
+    def carried(self) -> list[BlockArgument]:
+        return self.block.arguments[1:]
+
+    @classmethod
+    def parse(cls, reader: Reader, parts: list[Any]) -> Operation:
+        header, body, attributes = parts
+        lower, upper, step, inits = header.parts
+        bounds = *_as_map(_read_bound(reader, "max", *lower)), *_as_map(_read_bound(reader, "min", *upper))
+        if step is not None and step < 0:
+            raise ValueError(f"the step of an affine loop cannot be negative, as {step} is")
+        types = [argument.type for argument in header.arguments[1:]]
+        step = 1 if step is None else step
+        return cls(*bounds, step, reader.operands(inits, types), body, types, attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        if self.step < 0:
+            raise NoCustomForm
+        lower = _bound_text(printer, "max", self.lower_map, self.lower_inputs)
+        upper = _bound_text(printer, "min", self.upper_map, self.upper_inputs)
+        printer.write(" ", self.counter, f" = {lower} to {upper}", f" step {self.step}" * (self.step != 1))
+        if self.inits:
+            printer.write(" iter_args", assignments_text(printer, self.carried, self.inits))
+        printer.write(arrow_text(printer, self.result_types), " ")
+        printer.region(self.body, arguments=False)
+        printer.attribute_dict(self, ("lowerBoundMap", "upperBoundMap", "step"))
+
+    def verify(self) -> None:
+        for map, inputs in ((self.lower_map, self.lower_inputs), (self.upper_map, self.upper_inputs)):
+            if not map.results:
+                raise self.error("needs a result in the map of each bound")
+            check_inputs(self, map, inputs)
+        check_carried(self, self.inits)
+        check_yield(self, only_block(self, self.body, (index, *self.result_types)), self.result_types)
+
+
+class IfOp(Operation, name="affine.if"):
+    """Runs its first region if a point lies in a set, and else its second."""
+
+    condition = Property(AffineSet)
+    inputs = Operands()
+    then_region, else_region = Body(), Body()
+    outputs = Results()
+    traits = _YIELDING
+    grammar = Grammar('start: APPLIED ["->" result_types] REGION ["else" REGION] [DICTIONARY]', APPLIED=APPLIED)
+
+    @staticmethod
+    def define(
+        condition: AffineSet, inputs: Sequence[Value], types: Sequence[Type] = (), with_else: bool = False
+    ) -> IfOp:
+        """A branch with empty blocks, each of which is to end in a `YieldOp`."""
+        return IfOp(condition, inputs, Block(), Block() if types or with_else else None, types)
+
+    @classmethod
+    def parse(cls, reader: Reader, parts: list[Any]) -> Operation:
+        applied, types, then_region, else_region, attributes = parts
+        return cls(*read_applied(reader, applied, AffineSet), then_region, else_region, types, attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        printer.write(" ", applied_text(printer, self.condition, self.inputs))
+        print_branches(self, printer, ("condition",))
+
+    def verify(self) -> None:
+        check_inputs(self, self.condition, self.inputs)
+        # MLIR lets the second region be missing even where there are results.
+        check_branches(self, needs_else=False)
+
+
+def _group_sizes(sizes: Sequence[int]) -> DenseElementsAttr:
+    return DenseElementsAttr(TensorType([len(sizes)], i32), pack(sizes, i32))
+
+
+def _sizes(groups: DenseElementsAttr) -> list[int]:
+    return groups.words() * (groups.type.size if groups.is_splat else 1)
+
+
+class ParallelOp(Operation, name="affine.parallel"):
+    """A nest of affine loops whose iterations are independent, but for reductions of what they yield."""
+
+    lower_map = Property(AffineMap, key="lowerBoundsMap")
+    lower_groups = Property(DenseElementsAttr, key="lowerBoundsGroups")
+    upper_map = Property(AffineMap, key="upperBoundsMap")
+    upper_groups = Property(DenseElementsAttr, key="upperBoundsGroups")
+    steps = Property(kinds.list_of(int))
+    reductions = Property(kinds.list_of(COMBINER))
+    inputs = Operands(index)
+    body = Body()
+    outputs = Results()
+    traits = _YIELDING
+    grammar = Grammar(
+        """
+        start: header BODY [DICTIONARY]
+        header: "(" [VALUES] ")" "=" lower "to" upper [steps] [reductions] ["->" result_types]
+        lower: "(" (greatest ("," greatest)*)? ")"
+        upper: "(" (least ("," least)*)? ")"
+        greatest: AFFINE | "max" "(" AFFINE ("," AFFINE)* ")"
+        least: AFFINE | "min" "(" AFFINE ("," AFFINE)* ")"
+        steps: "step" "(" (INTEGER ("," INTEGER)*)? ")"
+        reductions: "reduce" "(" STRING ("," STRING)* ")"
+        """,
+        header=lambda counters, *rest: Entry([Argument(name, index) for name in counters or ()], rest),
+    )
+
+    @property
+    def bounds(self) -> list[tuple[AffineMap, list[int], Sequence[Value]]]:
+        """For the lower bounds and the upper: the map, how many of its results bound each counter, and its inputs."""
+        split = self.lower_map.num_dims + self.lower_map.num_symbols
+        return [
+            (self.lower_map, _sizes(self.lower_groups), self.inputs[:split]),
+            (self.upper_map, _sizes(self.upper_groups), self.inputs[split:]),
+        ]
+
+    @classmethod
+    def parse(cls, reader: Reader, parts: list[Any]) -> Operation:
+        header, body, attributes = parts
+        lower, upper, steps, reductions, types = header.parts
+        fields, inputs = [], []
+        for groups in (lower, upper):
+            map, values = read_spelled(reader, *groups)
+            fields += map, _group_sizes([len(group) for group in groups])
+            inputs += values
+        steps = [1] * len(header.arguments) if steps is None else steps
+        return cls(*fields, steps, reductions or (), inputs, body, types, attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        if any(groups != _group_sizes(_sizes(groups)) for groups in (self.lower_groups, self.upper_groups)):
+            raise NoCustomForm
+        printer.write(f" ({printer.join(self.body.block.arguments)})")
+        for lead, word, (map, sizes, inputs) in zip(("=", "to"), ("max", "min"), self.bounds, strict=True):
+            groups = zip(spelled_groups(printer, map, inputs, sizes), sizes, strict=True)
+            printer.write(f" {lead} ({', '.join(text if size == 1 else f'{word}({text})' for text, size in groups)})")
+        if any(step != 1 for step in self.steps):
+            printer.write(f" step ({', '.join(str(step) for step in self.steps)})")
+        if self.reductions:
+            printer.write(" reduce (", ", ".join(f'"{combiner}"' for combiner in self.reductions), ")")
+        printer.write(arrow_text(printer, self.result_types), " ")
+        printer.region(self.body, arguments=False)
+        printer.attribute_dict(self, self.properties)
+
+    def verify(self) -> None:
+        count = len(self.steps)
+        for groups in (self.lower_groups, self.upper_groups):
+            if groups.type.element != i32 or groups.type.size != count:
+                raise self.error(f"has {counted(count, 'step')}, and needs as many lower and upper bounds")
+        for map, sizes, inputs in self.bounds:
+            if sum(sizes) != len(map.results) or min(sizes, default=1) < 1:
+                raise self.error(f"cannot divide the results of {map} into bounds of {sizes} results")
+            check_inputs(self, map, inputs)
+        if len(self.reductions) != len(self.results):
+            raise self.error(f"needs a reduction for each of its {counted(len(self.results), 'result')}")
+        for combiner, type in zip(self.reductions, self.result_types, strict=True):
+            check_combiner(self, combiner, type)
+        check_yield(self, only_block(self, self.body, [index] * count), self.result_types)
