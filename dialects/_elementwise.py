@@ -130,7 +130,8 @@ def check_shapes(op: Operation) -> None:
     if shaped:
         first, *others = shaped + list(op.result_types)
         for other in others:
-            if type(other) is not type(first) or not shapes_agree(first.shape, other.shape):
+            is_alike = type(other) is type(first) and getattr(other, "scalable", 0) == getattr(first, "scalable", 0)
+            if not (is_alike and shapes_agree(first.shape, other.shape)):
                 raise op.error(f"works element by element, so {first} and {other} must have one shape")
 
 

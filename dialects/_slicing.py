@@ -125,7 +125,7 @@ def check_reassociation(op: Operation, groups: Groups, expanded: ShapedType, col
     if len(groups) != collapsed.rank:
         raise op.error(f"needs {counted(collapsed.rank, 'group')} of dimensions for {collapsed}, not {len(groups)}")
     if not groups:
-        if any(size != 1 for size in expanded.dims):
+        if any(size not in (1, None) for size in expanded.dims):
             raise op.error(f"has no groups, so every size of {expanded} must be 1")
     elif [at for group in groups for at in group] != list(range(expanded.rank)):
         raise op.error(f"needs groups that list the {counted(expanded.rank, 'dimension')} of {expanded} in order")
@@ -135,9 +135,6 @@ def check_reassociation(op: Operation, groups: Groups, expanded: ShapedType, col
 
 
 def check_output_shape(op: Operation, expanded: ShapedType) -> None:
-    """An op's mixed list `output_shape` agrees with its result."""
-    sizes = known(mixed(op, "output_shape"))
-    if len(sizes) != expanded.rank or any(
-        own not in (None, size) for own, size in zip(expanded.dims, sizes, strict=True)
-    ):
-        raise op.error(f"has an output_shape that is not that of {expanded}")
+    """An op's mixed list `output_shape` has an item for each dimension of its result."""
+    if len(mixed(op, "output_shape")) != expanded.rank:
+        raise op.error(f"needs {counted(expanded.rank, 'size')} in its output_shape, for {expanded}")

@@ -144,9 +144,9 @@ class ConstantOp(Operation, name="arith.constant"):
         return ConstantOp(DenseElementsAttr(type, pack([word], scalar_parts(element)[0])))
 
     def verify(self) -> None:
-        value, element = self.properties["value"], element_type(self.result.type)
-        if isinstance(element, IntegerType) and element.signedness != "signless":
-            raise self.error(f"gives only signless integers, not {element}")
+        value, type = self.properties["value"], self.result.type
+        if isinstance(type, IntegerType) and type.signedness != "signless":
+            raise self.error(f"gives only signless integers, not {type}")
         if isinstance(value, StringAttr):
             raise self.error(f"needs a number or elements, not {value}")
 

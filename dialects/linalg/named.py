@@ -17,6 +17,7 @@ from ...ir import (
     Builder,
     DiagnosticError,
     Grammar,
+    ImpliedRegions,
     Misread,
     NoCustomForm,
     Operation,
@@ -92,6 +93,8 @@ def _outline(block: Block) -> list[Any]:
 class ImpliedOp(StructuredOp):
     """An op whose body follows from its operands' types, by `compute`."""
 
+    traits = (*StructuredOp.traits, ImpliedRegions)
+
     def __init__(self, inputs: Values, outputs: Values, **more: Any) -> None:
         super().__init__(inputs, outputs, **more)
         self.check_arity()
@@ -154,7 +157,7 @@ class NamedOp(ImpliedOp, SegmentedOp):
         self.require_implied_body()
         for key, attribute in self.settings().items():
             printer.write(f" {key}{'=' if key == 'kind' else ' = '}", attribute)
-        printer.attribute_dict(self, ("kind", "indexing_maps"))
+        printer.attribute_dict(self, {"kind", "indexing_maps"} & self.properties.keys())
         self.print_operands(printer)
         self.print_results(printer)
 

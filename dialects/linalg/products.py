@@ -34,7 +34,7 @@ class _ContractionOp(RemappableOp):
         super().verify()
         if any(map.selection is None for map in self.maps):
             raise self.error("takes only maps whose results are plain loops")
-        for usual, map in zip(self.usual_maps() or (), self.maps, strict=False):
+        for usual, map in zip(self.usual_maps() or (), self.maps[:2], strict=False):
             if map.num_dims != usual.num_dims or not set(map.results) <= set(usual.results):
                 raise self.error(f"takes only maps that reorder or leave out the results of {usual}")
 

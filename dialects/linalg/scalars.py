@@ -43,6 +43,8 @@ def apply(build: Builder, function: str, *scalars: Value) -> Value:
         return build(arith.SelectOp(*scalars))
     if function in _BINARY:
         return _binary(build, function, *scalars)
+    if not isinstance(first.type, FloatType):
+        raise ValueError(f"'{function}' is not defined for {first.type}")
     if function == "reciprocal":
         return build(arith.DivFOp(build(arith.ConstantOp.of(1, first.type)), first))
     return build(arith.MulFOp(first, first) if function == "square" else _UNARY[function](first))
@@ -53,7 +55,7 @@ def _binary(build: Builder, function: str, lhs: Value, rhs: Value) -> Value:
     if isinstance(type, ComplexType) and function in ("add", "sub", "mul", "div"):
         return build(Operation.create(f"complex.{function}", (lhs, rhs), [type], {"fastmath": arith.FastMathAttr()}))
     kind = _BINARY[function][0 if isinstance(type, FloatType) else 2 if type == i1 else 1]
-    if kind is None:
+    if kind is None or not isinstance(type, FloatType | IntegerType):
         raise ValueError(f"'{function}' is not defined for {type}")
     return build(kind(lhs, rhs))
 
