@@ -26,7 +26,7 @@ def _effort(text: str) -> float:
 def add_costing_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-p", "--pipeline", help="passes to run first")
     parser.add_argument("--function", help="the function to cost; by default @main, or each that none calls")
-    parser.add_argument("--sizes", help="the dynamic sizes, as the pass to-linalg takes them")
+    parser.add_argument("--sizes", default="", help="dynamic sizes, such as batch=8 or x=8x128 or x.1=128")
     parser.add_argument("--objective", choices=OBJECTIVES, default="edp", help="what the mapper minimises")
     parser.add_argument(
         "--effort", type=_effort, default=1.0, help="scales the work after which it settles for a bound"

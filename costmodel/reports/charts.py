@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from .tables import markup
@@ -88,15 +89,19 @@ class Axis:
         return math.log(value / self.low) / math.log(self.high / self.low)
 
     def ticks(self) -> list[float]:
-        """The roundest values of which there are at least four."""
+        """The roundest values that leave no wide gap."""
         decades = range(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high)))
         ticks = []
         for steps in ((10,), (10, 20, 50), range(10, 100, 10), range(10, 100, 5), range(10, 100)):
             ticks = [step * 10.0 ** (decade - 1) for decade in decades for step in steps]
             ticks = [tick for tick in ticks if self.low <= tick <= self.high]
-            if len(ticks) >= 4:
+            if all(end - start < 0.28 for start, end in pairwise([0, *map(self.fraction, ticks), 1])):
                 break
-        return ticks[:: 1 + len(ticks) // 12]
+        spaced = ticks[:1]
+        for tick in ticks:
+            if self.fraction(tick) - self.fraction(spaced[-1]) > 0.08:
+                spaced.append(tick)
+        return spaced
 
 
 def scatter_chart(
@@ -117,9 +122,13 @@ def scatter_chart(
         marks += [_line([(left, at), (right, at)], "grid"), _text(left - 8, at + 4, y.spell(tick), "end")]
     marks.append(_line([place(*point) for point in line], "limit"))
     labelled: list[Point] = []
+    stacks: dict[Point, list[Dot]] = {}
     for dot in sorted(dots, key=lambda dot: not dot.faint):
         across, up = place(dot.x, dot.y)
-        marks.append(_mark("circle", _colour(dot.series) + " faint" * dot.faint, dot.tooltip, cx=across, cy=up, r=6))
+        stacks.setdefault((round(across), round(up)), []).append(dot)
+    for (across, up), stack in stacks.items():
+        dot, tooltip = min(stack, key=lambda dot: dot.faint), "; ".join(dot.tooltip for dot in stack)
+        marks.append(_mark("circle", _colour(dot.series) + " faint" * dot.faint, tooltip, cx=across, cy=up, r=6))
         # A label that would cover another is left to the tooltip.
         if dot.label and all(abs(across - other[0]) > 60 or abs(up - other[1]) > 14 for other in labelled):
             labelled.append((across, up))

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from . import hardware, mappings, summary
 from .charts import Axis, Bar, Dot, bar_chart, scatter_chart
-from .entries import bottleneck, total
+from .entries import Layer, OtherWork, bottleneck, total
 from .tables import Table, energy, markup, number
 
 if TYPE_CHECKING:
@@ -39,17 +39,16 @@ def _folded(title: str, blocks: Iterable[Table | str]) -> str:
     return f"<details><summary>{markup(title)}</summary>{''.join(map(_block, blocks))}</details>"
 
 
-def _bars(report: Report, levels: list[str], figure: str) -> list[Bar]:
-    groups = [(layer.name, (layer,)) for layer in report.layers]
-    groups += [("other work", report.other_work)] if report.other_work else []
-    return [
-        Bar(
-            name,
-            [sum(entry.count * getattr(entry.shares[level], figure) for entry in entries) for level in levels],
-            getattr(total(entries), figure),
-        )
-        for name, entries in groups
-    ]
+def _charts(report: Report, levels: list[str], figure: str, spell: Callable[[float], str]) -> Iterator[str]:
+    """The sum of all other work would dwarf each layer, so it has a chart and a scale of its own."""
+
+    def bar(name: str, entries: Sequence[Layer | OtherWork]) -> Bar:
+        parts = [sum(entry.count * getattr(entry.shares[level], figure) for entry in entries) for level in levels]
+        return Bar(name, parts, getattr(total(entries), figure))
+
+    sums = [bar("all layers", report.layers), bar("other work", report.other_work)] if report.other_work else []
+    for bars in filter(None, (sums, [bar(layer.name, [layer]) for layer in report.layers])):
+        yield bar_chart(bars, levels, spell, f"{figure} by level", stacked=figure == "energy_pj")
 
 
 def _roofline(report: Report, levels: list[str]) -> Iterator[str]:
@@ -85,9 +84,9 @@ def _parts(report: Report) -> Iterator[str]:
     yield f"<dl>{''.join(f'<div><dt>{name}</dt><dd>{value}</dd></div>' for name, value in figures.items())}</dl>"
     levels = [level.name for level in report.architecture.levels if level.kind != "fanout"]
     yield section("Energy", "By layer and level, over all runs.")
-    yield bar_chart(_bars(report, levels, "energy_pj"), levels, energy, "Energy by layer and level", stacked=True)
+    yield from _charts(report, levels, "energy_pj", energy)
     yield section("Latency", "A bar is a layer's cycles over all runs. A dot is how long one level is busy.")
-    yield bar_chart(_bars(report, levels, "cycles"), levels, number, "Cycles by layer and level", stacked=False)
+    yield from _charts(report, levels, "cycles", number)
     if report.layers:
         yield from _roofline(report, levels)
     yield section("Figures")

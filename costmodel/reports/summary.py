@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from .entries import Layer, Uncounted, bottleneck, total
+from .entries import Layer, OtherWork, Uncounted, bottleneck, total
 from .mappings import proof
 from .tables import Table, assignments, energy, number, percent, printable
 
@@ -22,6 +22,11 @@ def shape(layer: Layer) -> str:
     return f"{sizes} ({', '.join(steps)})" if steps else sizes
 
 
+def _sum_row(name: str, note: str, macs: int | None, entries: Iterable[Layer | OtherWork]) -> list[str]:
+    energy_pj, cycles = total(entries)
+    return [name, note, "", number(macs), energy(energy_pj), number(round(cycles)), "", "", ""]
+
+
 def layer_table(report: Report) -> Table:
     rows = [
         [
@@ -31,20 +36,15 @@ def layer_table(report: Report) -> Table:
         ]
         for layer in report.layers
     ]
-    footer = [("total", "", report.macs, report.energy_pj, report.cycles)]
+    footer = [_sum_row("total", "", report.macs, (*report.layers, *report.other_work))]
     if report.other_work:
-        footer[:0] = [
-            ("layers", "", report.macs, *total(report.layers)),
-            ("other work", "elementwise, reductions, copies", None, *total(report.other_work)),
-        ]
+        other = _sum_row("other work", "elementwise, reductions, copies", None, report.other_work)
+        footer = [_sum_row("layers", "", report.macs, report.layers), other, *footer]
     return Table(
         f"Cost on {report.architecture_name}, over all runs",
         ("layer", "shape", ">runs", ">MACs", ">energy", ">cycles", ">MACs in use", "bottleneck", "mapping"),
         rows,
-        [
-            [name, note, "", number(macs), energy(pj), number(round(cycles)), "", "", ""]
-            for name, note, macs, pj, cycles in footer
-        ],
+        footer,
     )
 
 

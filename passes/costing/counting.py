@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...dialects.func import FuncOp
+from ...dialects.func import CallOp, FuncOp
 from ...ir import Operation, Region, Symbols, Terminator, did_you_mean
 from ...ir.syntax import symbol_text
 from .findings import Assumed, Call, Finding, Repeat, Skipped, describe
@@ -79,32 +79,37 @@ class _Counter:
         return [counted._replace(runs=counted.runs * runs[owner]) for owner, counted in self.found]
 
 
-def _entry_points(module: Operation, functions: list[FuncOp], name: str | None) -> list[FuncOp]:
-    """The function of that name; or else `@main`; or else each that no other one calls."""
+def _functions(module: Operation) -> list[FuncOp]:
+    return [op for op in module.walk() if isinstance(op, FuncOp) and op.body.blocks]
+
+
+def entry_points(module: Operation, name: str | None) -> list[FuncOp]:
+    """The function of that name; or else `@main`; or else those that no other one calls, private only if all are."""
+    functions = _functions(module)
     if named := [function for function in functions if function.sym_name == (name or "main")]:
         return named[:1]
     if name is not None:
         hint = did_you_mean(symbol_text(name), (symbol_text(function.sym_name) for function in functions))
         raise module.location.error(f"there is no function {symbol_text(name)} with a body{hint}")
     called = {
-        getattr(op, "callee", None)
+        op.callee
         for function in functions
         for op in function.walk()
-        if op.name == "func.call" and getattr(op, "callee", None) != function.sym_name
+        if isinstance(op, CallOp) and op.callee != function.sym_name
     }
-    return [function for function in functions if function.sym_name not in called]
+    uncalled = [function for function in functions if function.sym_name not in called]
+    return [function for function in uncalled if function.sym_visibility != "private"] or uncalled
 
 
 def count(module: Operation, loose_ops: list[Operation], function: str | None) -> list[Counted]:
     """The findings of one run of `loose_ops`, which stand outside any function, and of each entry point."""
-    functions = [op for op in module.walk() if isinstance(op, FuncOp) and op.body.blocks]
     counter, roots = _Counter(), [module]
     counter.visit(module, _findings((op, 1) for op in loose_ops))
-    for entry in _entry_points(module, functions, function):
+    for entry in entry_points(module, function):
         if entry not in counter.calls:
             roots.append(entry)
             counter.visit(entry, _findings(_region(entry.body, 1)))
-    unreached = [it for it in functions if it not in counter.calls and it.sym_visibility != "private"]
+    unreached = [it for it in _functions(module) if it not in counter.calls and it.sym_visibility != "private"]
     skipped = [
         Counted(it, Skipped("nothing that is counted calls it", symbol_text(it.sym_name)), 1) for it in unreached
     ]

@@ -29,7 +29,7 @@ def estimate(
     effort: float = 1.0,
     padding: bool = True,
     function: str | None = None,
-    sizes: str | None = None,
+    sizes: str = "",
     progress: Progress | None = None,
 ) -> Report:
     """What one run of a module costs on an architecture. The module stays as it is.

@@ -19,10 +19,10 @@ from attrs import frozen
 from ...costmodel import Workload
 from ...costmodel.streaming import Work
 from ...ir import Operation, Region
+from ..to_linalg.rules import rules_for
 from . import sources
 
 _SHARED_SOURCES = {"math": "arith", "complex": "arith", "index": "arith", "memref": "tensor"}
-FRONT_ENDS = ("stablehlo", "chlo", "pd_op", "pir")
 
 
 @frozen(kw_only=True)
@@ -30,7 +30,7 @@ class Settings:
     """`function` is where the count starts, and `sizes` is the option of `to-linalg`."""
 
     function: str | None = None
-    sizes: str | None = None
+    sizes: str = ""
 
 
 @frozen
@@ -103,7 +103,7 @@ def describe(op: Operation) -> Iterable[Finding]:
     rule = getattr(_source(op.dialect), "describe", None)
     if rule is not None and (findings := rule(op)) is not None:
         return findings
-    reason = "it is not lowered to linalg" if op.dialect in FRONT_ENDS else "no cost is known for it"
+    reason = "it is not lowered to linalg" if rules_for(op.dialect) else "no cost is known for it"
     return [Skipped(reason), *each_once(op, "is not understood, so what it holds is counted once")]
 
 

@@ -13,11 +13,13 @@ from ...dialects.dataflow.kinds import OPERATIONS
 from ...ir import Operation
 from ...ir.symbols import symbol_name
 from ...ir.trivia import FileInfo
-from ..pipeline import find_pass
-from .counting import Counted, count
-from .findings import FRONT_ENDS, Assumed, Contraction, Scalar, Settings, Skipped, Streamed, prepare
+from ..to_linalg.driver import to_linalg
+from ..to_linalg.rules import rules_for
+from .counting import Counted, count, entry_points
+from .findings import Assumed, Contraction, Scalar, Settings, Skipped, Streamed, prepare
 from .places import place
 from .problems import workload_op
+from .shapes import bind_sizes
 
 _LOWERED = ("dataflow", "cost")
 _MOST = 2**63 - 1
@@ -94,8 +96,10 @@ def lower(module: Operation, settings: Settings) -> bool:
         raise module.error("is not a module, and only a module can be costed")
     if not _program(module):
         return False
-    if settings.sizes or any(op.dialect in FRONT_ENDS for op in module.walk()):
-        find_pass("to-linalg")(module, sizes=settings.sizes or "")
+    if any(map(rules_for, {op.dialect for op in module.walk()})):
+        to_linalg(module, sizes=settings.sizes)
+    else:
+        bind_sizes(entry_points(module, settings.function), settings.sizes)
     prepare(module, settings)
     program = _program(module)
     lowered = list(_lowered(count(module, program, settings.function), Namer(module)))
@@ -110,6 +114,6 @@ def lower(module: Operation, settings: Settings) -> bool:
     return True
 
 
-def to_dataflow(module: Operation, *, function: str | None = None, sizes: str | None = None) -> bool:
+def to_dataflow(module: Operation, *, function: str | None = None, sizes: str = "") -> bool:
     """Replace a program by its workloads and its other work, each with how often it runs."""
     return lower(module, Settings(function=function, sizes=sizes))

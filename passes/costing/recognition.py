@@ -21,7 +21,7 @@ _MULTIPLY_ADDS = {
 }
 _CASTS = ("arith.extf", "arith.truncf", "arith.extsi", "arith.extui", "arith.trunci")
 # A dimension is named by the operands that it indexes: (input, weight, output).
-_ROLES = {
+_ROLES: dict[tuple[bool, ...], str] = {
     (True, True, True): "G",
     (False, True, True): "M",
     (True, True, False): "K",

@@ -17,7 +17,7 @@ from ..costing import add_costing_options, add_formats, chosen_format, costing_o
 from ..files import add_output, read_text, write_output
 from ..sweeps import views
 from ..sweeps.points import Point, list_points
-from ..sweeps.results import Result, append_results, read_results
+from ..sweeps.results import Result, append_results, latest, read_results
 from ..sweeps.runners import run_locally, run_on_dask
 from ..sweeps.variations import Variation, parse_variation
 
@@ -99,7 +99,7 @@ def run(args: argparse.Namespace) -> None:
         networks = dict(_network(path, args.pipeline) for path in dict.fromkeys(args.files))
         results = _complete(list_points(networks, args.arch or [None], args.vary, costing_options(args)), args)
     else:
-        results = list(read_results(args.results).values())
+        results = latest(read_results(args.results).values())
     write_output(args.output, _VIEWS[chosen_format(args)](results))
     if args.plot:
         write_output(args.plot, views.as_html(results))

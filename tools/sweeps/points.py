@@ -133,7 +133,7 @@ def list_points(
         for target, values in zip(targets, zip(*rows, strict=True), strict=True):
             _check_target(target, values, list(found.values()))
     search = dict(options)
-    settings = Settings(function=search.pop("function", None), sizes=search.pop("sizes", None))
+    settings = Settings(function=search.pop("function", None), sizes=search.pop("sizes", ""))
     for module in networks.values():
         lower(module, settings)
     texts = {name: to_text(module, locations=False) for name, module in networks.items()}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -81,6 +82,11 @@ def read_results(path: Path) -> dict[str, Result]:
         if result is not None:
             results[result.key] = result
     return results
+
+
+def latest(results: Iterable[Result]) -> list[Result]:
+    """Without those that were run again under the same names, after a network or an architecture was edited."""
+    return list({json.dumps([it.network, it.architecture, it.parameters, it.options]): it for it in results}.values())
 
 
 def append_results(path: Path, *results: Result) -> None:

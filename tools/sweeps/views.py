@@ -8,14 +8,17 @@ from typing import Any
 
 from ...costmodel.reports.charts import Axis, Dot, scatter_chart
 from ...costmodel.reports.page import page, section
-from ...costmodel.reports.tables import Table, assignments, energy, number, printable, to_csv
+from ...costmodel.reports.tables import Table, assignments, energy, markup, number, printable, to_csv
 from .results import FIGURES, Result
 
 
 def _by_network(results: Sequence[Result]) -> dict[str, list[Result]]:
+    """A stored file may hold sweeps with different options, which are then kept apart."""
     groups: dict[str, list[Result]] = {}
+    is_mixed = any(result.options != results[0].options for result in results)
     for result in results:
-        groups.setdefault(result.network, []).append(result)
+        options = f" ({assignments(result.options.items())})" if is_mixed else ""
+        groups.setdefault(result.network + options, []).append(result)
     return groups
 
 
@@ -51,7 +54,7 @@ def _targets(results: Sequence[Result]) -> list[str]:
 
 def _remarks(result: Result) -> str:
     if result.error is not None:
-        return f"failed: {result.error}"
+        return "failed"
     remarks = [] if result.optimal else ["not proven optimal"]
     return ", ".join(remarks + [f"{result.uncounted} ops not counted"] * bool(result.uncounted))
 
@@ -74,8 +77,17 @@ def _table(title: str, results: Sequence[Result]) -> Table:
     return Table(title, ("architecture", *(f">{name}" for name in (*targets, *columns)), "Pareto", "remarks"), rows)
 
 
+def _label(result: Result) -> str:
+    return f"{result.architecture} {assignments(result.parameters.items())}".strip()
+
+
+def _failures(results: Sequence[Result]) -> list[str]:
+    return [printable(f"{_label(result)} failed: {result.error}") for result in results if result.error is not None]
+
+
 def as_text(results: Sequence[Result]) -> str:
-    return "\n".join(f"{_table(network, group)}\n" for network, group in _by_network(results).items())
+    groups = _by_network(results).items()
+    return "\n".join("\n".join([str(_table(network, group)), *_failures(group), ""]) for network, group in groups)
 
 
 def as_json(results: Sequence[Result]) -> str:
@@ -96,9 +108,7 @@ def _plot(network: str, results: Sequence[Result], series: list[str]) -> str:
     front, dots = pareto_keys(results), []
     for result in _costed(results):
         cycles, pj, is_best = result.totals["cycles"], result.totals["energy_pj"], result.key in front
-        tooltip = (
-            f"{result.architecture} {assignments(result.parameters.items())}: {energy(pj)}, {number(cycles)} cycles"
-        )
+        tooltip = f"{_label(result)}: {energy(pj)}, {number(cycles)} cycles"
         label = " / ".join(map(json.dumps, result.parameters.values())) or result.architecture
         if cycles and pj:
             dots.append(Dot(cycles, pj, series.index(result.architecture), tooltip, label * is_best, not is_best))
@@ -114,6 +124,7 @@ def _parts(results: Sequence[Result]) -> Iterator[str]:
         yield section(network, "Solid points are beaten by no other. Their labels follow the table's columns.")
         yield _plot(network, group, series)
         yield _table("", group).to_html()
+        yield from (f"<p>{markup(failure)}</p>" for failure in _failures(group))
 
 
 def as_html(results: Sequence[Result]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 from ....dialects.affine import ForOp, IfOp, LoadOp, ParallelOp, StoreOp
-from ....ir import AffineMap, Operation, Value
+from ....ir import AffineMap, Operation, Value, to_python
 from ..findings import Finding
 from ..trips import Bound, applied, branches, loop, trips
 from .tensor import access
@@ -30,7 +30,8 @@ def describe(op: Operation) -> list[Finding] | None:
             return loop(op, [trips(lowers, uppers, Bound(op.step))])
         case ParallelOp():
             lower, upper = (_grouped(*side) for side in op.bounds)
-            return loop(op, list(map(trips, lower, upper, map(Bound, op.steps))))
+            steps = [Bound(step) for step in to_python(op.properties["steps"])]
+            return loop(op, list(map(trips, lower, upper, steps)))
         case IfOp():
             return branches(op)
         case LoadOp() | StoreOp():

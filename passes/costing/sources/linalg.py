@@ -80,7 +80,7 @@ def _structured(op: StructuredOp) -> Iterator[Finding]:
     sizes, mac = static_sizes(op), multiply_accumulate(op)
     if sizes is None:
         if mac is not None:
-            raise op.error(f"cannot be costed, since {_unbound(op)} is dynamic; bind it with the option 'sizes'")
+            raise op.error(f"cannot be costed, since {_unbound(op)} is dynamic and does not follow from the inputs")
         yield DYNAMIC
         return
     points = math.prod(sizes)
