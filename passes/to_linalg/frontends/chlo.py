@@ -1,0 +1,83 @@
+"""The rules for CHLO."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+
+from ....dialects import chlo, math
+from ....ir import IntegerType, element_type
+from .. import emit
+from ..emit import CannotLower, Scalar, Tensor, calling, in_f32, where
+from ..rules import Rules, Site
+from .stablehlo.elementwise import total_order
+
+RULES = Rules()
+_INFINITY = float("inf")
+# The single-precision polynomials of M. Giles, "Approximating the erfinv function", highest power first.
+_CENTRAL = (2.81022636e-08, 3.43273939e-07, -3.5233877e-06, -4.39150654e-06, 0.00021858087, -0.00125372503)
+_CENTRAL += (-0.00417768164, 0.246640727, 1.50140941)
+_TAIL = (-0.000200214257, 0.000100950558, 0.00134934322, -0.00367342844, 0.00573950773, -0.0076224613)
+_TAIL += (0.00943887047, 1.00167406, 2.83297682)
+
+
+def _polynomial(coefficients: Sequence[float], x: Scalar) -> Scalar:
+    return reduce(lambda total, coefficient: total * x + coefficient, coefficients[1:], x.like(coefficients[0]))
+
+
+def _erf_inv(x: Scalar) -> Scalar:
+    if x.element.width > 32:
+        raise CannotLower
+    w = -(-x * x).apply(math.Log1pOp)
+    factor = where(w < 5, _polynomial(_CENTRAL, w - 2.5), _polynomial(_TAIL, w.apply(math.SqrtOp) - 3))
+    return x * where(abs(x).equals(1), _INFINITY, factor)
+
+
+def _next_after(x: Scalar, toward: Scalar) -> Scalar:
+    bits = x.bitcast(IntegerType(x.element.width))
+    grows = (x < toward).equals(x > 0)
+    smallest = bits.like(1).bitcast(x.element).apply(math.CopySignOp, toward)
+    following = where(x.equals(0), smallest, where(grows, bits + 1, bits - 1).bitcast(x.element))
+    return where(x.equals(toward), toward, where(x.differs(x) | toward.differs(toward), x + toward, following))
+
+
+def _multiply_high(x: Scalar, y: Scalar) -> Scalar:
+    assert isinstance(x.element, IntegerType)
+    if x.element.width > 32:
+        raise CannotLower
+    wide = IntegerType(2 * x.element.width, x.element.signedness)
+    return (x.cast(wide) * y.cast(wide) >> x.element.width).cast(x.element)
+
+
+RULES.scalars(
+    {
+        chlo.AcosOp: calling(math.AcosOp),
+        chlo.AcoshOp: calling(math.AcoshOp),
+        chlo.AsinOp: calling(math.AsinOp),
+        chlo.AsinhOp: calling(math.AsinhOp),
+        chlo.AtanOp: calling(math.AtanOp),
+        chlo.AtanhOp: calling(math.AtanhOp),
+        chlo.ConjOp: lambda x: x,
+        chlo.CoshOp: calling(math.CoshOp),
+        chlo.ErfOp: calling(math.ErfOp),
+        chlo.ErfInvOp: in_f32(_erf_inv),
+        chlo.ErfcOp: calling(math.ErfcOp),
+        chlo.IsInfOp: lambda x: abs(x).equals(_INFINITY),
+        chlo.IsNegInfOp: lambda x: x.equals(-_INFINITY),
+        chlo.IsPosInfOp: lambda x: x.equals(_INFINITY),
+        chlo.MulhiOp: _multiply_high,
+        chlo.NextAfterOp: _next_after,
+        chlo.SinhOp: calling(math.SinhOp),
+        chlo.SquareOp: lambda x: x * x,
+        chlo.TanOp: calling(math.TanOp),
+    }
+)
+
+
+@RULES.of(chlo.TopKOp)
+def _top_k(site: Site, op: chlo.TopKOp) -> list[Tensor]:
+    operand = site.tensor(op.operand)
+    axis = operand.rank - 1
+    places = emit.ranks(lambda one, other: one[0] > other[0], [emit.elementwise(total_order, operand)], axis)
+    indices = emit.iota(site.builder, operand.shape, axis, element_type(op.indices.type))
+    return [emit.place(source, places, axis, op.k) for source in (operand, indices)]

@@ -1,0 +1,71 @@
+"""Turns a region on tensors of rank 0, such as a reduction's, into a function of scalars."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from .....dialects import stablehlo
+from .....dialects.func import CallOp
+from .....ir import Block, Builder, Operation, Region, TensorType, Value
+from ... import emit
+from ...emit import CannotLower, Scalar
+from ...rules import Site, rules_for
+from .movement import constant
+
+_MAX_CALL_DEPTH = 32
+_MAX_OPS = 100_000
+
+
+def scalar_body(site: Site, region: Region) -> Callable[..., list[Scalar]]:
+    return lambda *scalars: _Inliner(site).run(region.block, scalars, _MAX_CALL_DEPTH)
+
+
+class _Inliner:
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.budget = _MAX_OPS
+
+    def run(self, block: Block, arguments: Sequence[Scalar], depth: int) -> list[Scalar]:
+        scalars: dict[Value, Scalar] = {}
+        for argument, scalar in zip(block.arguments, arguments, strict=True):
+            scalars[argument] = scalar.cast(_scalar_type(argument).element)
+
+        def read(op: Operation) -> list[Scalar]:
+            return [scalars[value] if value in scalars else self._captured(value) for value in op.operands]
+
+        for op in block.ops[:-1]:
+            self.budget -= 1
+            if self.budget < 0 or depth == 0:
+                raise CannotLower
+            for result, scalar in zip(op.results, self._evaluate(op, read(op), depth), strict=True):
+                _scalar_type(result)
+                if scalar.known is None and scalar.value.name is None and scalar.value.op is not None:
+                    scalar.value.name = result.name
+                scalars[result] = scalar
+        return read(block.terminator)
+
+    def _captured(self, value: Value) -> Scalar:
+        _scalar_type(value)
+        outside = emit.Tensor(Builder.before(self.site.op), value)
+        return emit.Tensor(self.site.builder, outside.value, outside.element).at()
+
+    def _evaluate(self, op: Operation, operands: list[Scalar], depth: int) -> list[Scalar]:
+        rules = rules_for(op.dialect)
+        if rules is not None and op.name in rules.on_scalars:
+            return [rules.on_scalars[op.name](op, *operands)]
+        if isinstance(op, stablehlo.ConstantOp):
+            with emit.inside(self.site.builder, Block()):
+                splat = constant(self.site, op).splat
+            if splat is not None:
+                return [splat]
+        elif isinstance(op, stablehlo.BroadcastInDimOp | stablehlo.ReshapeOp):
+            return operands[:1]
+        elif isinstance(op, CallOp) and (callee := self.site.scalar_function(op, op.callee)):
+            return self.run(callee.body.blocks[0], operands, depth - 1)
+        raise CannotLower
+
+
+def _scalar_type(value: Value) -> TensorType:
+    if not isinstance(value.type, TensorType) or value.type.shape != ():
+        raise CannotLower
+    return value.type

@@ -1,0 +1,207 @@
+"""Rules for loops, branches, calls and tuples."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from .....dialects import func, scf, stablehlo, tensor
+from .....ir import Block, BlockArgument, Builder, IntegerType, Operation, Pure, Type, Value, index
+from ... import emit
+from ...emit import CannotLower, Scalar, Tensor
+from ...rules import Nested, Results, Site
+from .table import RULES, assertion_message
+
+_PLACEMENTS = ("Sharding", "LayoutConstraint", "annotate_device_placement")
+# Lowers a loop, and gives the last of each value that it changes, by position.
+_Changed = Generator[Sequence[Operation], None, dict[int, Value]]
+_MIRRORED = {"LT": "GT", "LE": "GE", "GT": "LT", "GE": "LE", "NE": "NE", "EQ": "EQ"}
+
+
+class _Count(NamedTuple):
+    """A carried value that goes from `start` by `step`, and alone decides when the loop ends."""
+
+    position: int
+    start: int
+    step: int
+    trips: int
+
+
+def _integer(site: Site, value: Value) -> int | None:
+    """The constant that a value of rank 0 is, whether or not it has been lowered."""
+    if isinstance(value.op, stablehlo.ConstantOp):
+        words = getattr(value.op.value, "words", None)
+        return words()[0] if words else None
+    known = site.tensor(value).known if value.op is not None and value.op.dialect != "stablehlo" else None
+    return None if known is None else int(known)
+
+
+def _step(site: Site, counter: Value, following: Value) -> int | None:
+    op = following.op
+    if isinstance(op, stablehlo.AddOp) and counter in op.operands:
+        return _integer(site, op.rhs if op.lhs is counter else op.lhs)
+    if isinstance(op, stablehlo.SubtractOp) and op.lhs is counter and (amount := _integer(site, op.rhs)):
+        return -amount
+    return None
+
+
+def _trips(relation: str, start: int, bound: int, step: int) -> int | None:
+    if relation == "NE":
+        trips, rest = divmod(bound - start, step)
+        return None if rest or trips < 0 else trips
+    if relation == "EQ" or (step > 0) != (relation in ("LT", "LE")):
+        return None
+    end = bound + {"LE": 1, "GE": -1}.get(relation, 0)
+    return max(-((start - end) // step), 0)
+
+
+def _count(site: Site, op: stablehlo.WhileOp) -> _Count | None:
+    cond, body = op.cond.block, op.body.block
+    test = cond.terminator.operands[0].op
+    if not isinstance(test, stablehlo.CompareOp) or cond.ops[:-1] != [test]:
+        return None
+    counter, limit, relation = test.lhs, test.rhs, test.comparison_direction
+    if limit.block is cond:
+        counter, limit, relation = limit, counter, _MIRRORED[relation]
+    element = getattr(counter.type, "element", None)
+    if not (isinstance(counter, BlockArgument) and counter.block is cond and isinstance(element, IntegerType)):
+        return None
+    at = counter.index
+    start, bound = _integer(site, op.inits[at]), _integer(site, limit)
+    step = _step(site, body.arguments[at], body.terminator.operands[at])
+    if start is None or bound is None or not step or (trips := _trips(relation, start, bound, step)) is None:
+        return None
+    least, most = emit.limits(element)
+    return _Count(at, start, step, trips) if least <= start + trips * step <= most else None
+
+
+def _varying(op: stablehlo.WhileOp) -> list[int]:
+    """The positions of the values that change. The others, such as a scan's weights, are read from outside instead."""
+    cond, body, positions = op.cond.block, op.body.block, []
+    for at, (init, following) in enumerate(zip(op.inits, body.terminator.operands, strict=True)):
+        if following is body.arguments[at]:
+            cond.arguments[at].replace_uses(init)
+            body.arguments[at].replace_uses(init)
+        else:
+            positions.append(at)
+    return positions
+
+
+def _hoist_invariants(block: Block, loop: Operation) -> list[Operation]:
+    assert loop.parent is not None
+    hoisted = []
+    for op in block.ops[:-1]:
+        if Pure in op.traits and not op.regions and all(operand.block is not block for operand in op.operands):
+            hoisted.append(loop.parent.insert(op, loop))
+    return hoisted
+
+
+def _move(source: Block, arguments: Mapping[int, Value], target: Block) -> None:
+    """Move a block's ops to the end of another, whose values stand for these of its arguments."""
+    for at, value in arguments.items():
+        value.name = source.arguments[at].name
+        source.arguments[at].replace_uses(value)
+    for op in source:
+        target.append(op)
+    assert source.parent is not None and target.parent is not None
+    target.parent.comments = source.parent.comments
+
+
+def _yield(block: Block, positions: Iterable[int], types: Sequence[Type]) -> None:
+    last = block.terminator
+    pairs = zip((last.operands[at] for at in positions), types, strict=True)
+    values = [it if it.type == type else Builder.before(last)(tensor.CastOp(it, type)) for it, type in pairs]
+    last.replace_with(scf.YieldOp(values))
+
+
+@RULES.of(stablehlo.WhileOp)
+def _while(site: Site, op: stablehlo.WhileOp) -> Nested:
+    for region in op.regions:
+        for argument, init in zip(region.block.arguments, op.inits, strict=True):
+            site.retype(argument, init.type)
+    positions = _varying(op)
+    yield _hoist_invariants(op.cond.block, op)
+    count = _count(site, op)
+    changed = yield from _for_loop(site, op, positions, count) if count else _while_loop(site, op, positions)
+    return [changed.get(at, init) for at, init in enumerate(op.inits)]
+
+
+def _for_loop(site: Site, op: stablehlo.WhileOp, positions: list[int], count: _Count) -> _Changed:
+    builder, carried = site.builder, [at for at in positions if at != count.position]
+    element = site.tensor(op.inits[count.position]).element
+    lower, upper, step = (Scalar(builder, index, bound).value for bound in (0, count.trips, 1))
+    loop = builder.insert(scf.ForOp.define(lower, upper, step, [op.inits[at] for at in carried]))
+    with emit.inside(builder, loop.block):
+        number = Scalar(builder, index, loop.counter).cast(element)
+        number = number * count.step if count.step != 1 else number
+        counter = emit.from_scalar(number + count.start if count.start else number).typed_value
+    body = op.body.block.ops[:-1]
+    _move(op.body.block, {count.position: counter, **dict(zip(carried, loop.carried, strict=True))}, loop.block)
+    yield body
+    _yield(loop.block, carried, loop.result_types)
+    final = emit.full(builder, (), count.start + count.trips * count.step, element).typed_value
+    return {count.position: final, **dict(zip(carried, loop.results, strict=True))}
+
+
+def _while_loop(site: Site, op: stablehlo.WhileOp, positions: list[int]) -> _Changed:
+    loop = site.builder.insert(scf.WhileOp.define([op.inits[at] for at in positions]))
+    before, after = loop.before.block, loop.after.block
+    for source, target in ((op.cond.block, before), (op.body.block, after)):
+        _move(source, dict(zip(positions, target.arguments, strict=True)), target)
+        yield target.ops[:-1]
+    test = Tensor(Builder.before(before.terminator), before.terminator.operands[0]).at().value
+    before.terminator.replace_with(scf.ConditionOp(test, before.arguments))
+    _yield(after, positions, loop.result_types)
+    return dict(zip(positions, loop.results, strict=True))
+
+
+@RULES.of(stablehlo.CaseOp, stablehlo.IfOp)
+def _branch(site: Site, op: stablehlo.CaseOp | stablehlo.IfOp) -> Nested:
+    choice, regions = site.tensor(op.operands[0]).at(), op.regions
+    for region in regions:
+        yield region.block.ops[:-1]
+    given = zip(*(region.block.terminator.operand_types for region in regions), strict=True)
+    types = [own[0] if len(set(own)) == 1 else declared for own, declared in zip(given, op.result_types, strict=True)]
+    for region in regions:
+        _yield(region.block, range(len(types)), types)
+    if len(regions) == 2:
+        is_first = choice if isinstance(op, stablehlo.IfOp) else choice.equals(0)
+        return site.builder.insert(scf.IfOp(is_first.value, regions[0], regions[1], types)).results
+    switch = scf.IndexSwitchOp(choice.cast(index).value, range(len(regions) - 1), regions[-1], regions[:-1], types)
+    return site.builder.insert(switch).results
+
+
+@RULES.of(stablehlo.OptimizationBarrierOp)
+def _barrier(site: Site, op: stablehlo.OptimizationBarrierOp) -> Results:
+    return op.inputs
+
+
+@RULES.of(stablehlo.CompositeOp)
+def _composite(site: Site, op: stablehlo.CompositeOp) -> Nested:
+    call = site.builder.insert(func.CallOp(op.decomposition, op.inputs, op.result_types))
+    yield [call]
+    return call.results
+
+
+@RULES.of(stablehlo.GetTupleElementOp)
+def _get_tuple_element(site: Site, op: stablehlo.GetTupleElementOp) -> Results:
+    if not isinstance(source := op.operand.op, stablehlo.TupleOp):
+        raise CannotLower
+    site.discard(source)
+    return [source.values[op.index]]
+
+
+@RULES.of(stablehlo.CustomCallOp)
+def _custom_call(site: Site, op: stablehlo.CustomCallOp) -> Results:
+    """Layouts and shardings mean nothing on one device, and the shape assertions of an export are checked now."""
+    if op.call_target_name in _PLACEMENTS and len(op.inputs) == len(op.results):
+        return op.inputs
+    if (message := assertion_message(op)) is None or op.results:
+        raise CannotLower
+    holds, *sizes = ([*operand.integers(), 0][0] for operand in site.operands)
+    if not holds:
+        shown = {f"{{{at}}}": str(size) for at, size in enumerate(sizes)}
+        reason = re.sub(r"\{\d+\}", lambda found: shown.get(found[0], found[0]), message.partition(" Please see")[0])
+        raise ValueError(f"fails for these sizes: {reason}")
+    return []

@@ -1,0 +1,80 @@
+"""Rules for the ops that combine or order elements by a region."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import chain
+
+from .....dialects import stablehlo
+from .....ir import element_type, i64
+from ... import emit
+from ...emit import Scalar, Slide, Tensor, where
+from ...rules import Site
+from .bodies import scalar_body
+from .products import slides_of
+from .table import RULES
+
+
+def _inputs_and_inits(site: Site) -> tuple[list[Tensor], list[Tensor]]:
+    """A body may work in a wider type than its inputs have, and the results are of that type."""
+    elements = [element_type(type) for type in site.op.result_types]
+    operands = list(map(emit.cast, site.operands, elements * 2))
+    return operands[: len(elements)], operands[len(elements) :]
+
+
+@RULES.of(stablehlo.ReduceOp)
+def _reduce(site: Site, op: stablehlo.ReduceOp) -> list[Tensor]:
+    return emit.reduce(scalar_body(site, op.body), *_inputs_and_inits(site), op.dimensions)
+
+
+@RULES.of(stablehlo.ReduceWindowOp)
+def _reduce_window(site: Site, op: stablehlo.ReduceWindowOp) -> list[Tensor]:
+    window = op.window_dimensions, slides_of(op.window)
+    return emit.reduce_window(scalar_body(site, op.body), *_inputs_and_inits(site), *window)
+
+
+@RULES.of(stablehlo.SelectAndScatterOp)
+def _select_and_scatter(site: Site, op: stablehlo.SelectAndScatterOp) -> Tensor:
+    """Each window finds the number of the element that it selects; each element then visits the windows over it."""
+    (operand, source, init), builder = site.operands, site.builder
+    window, slides = op.window_dimensions, slides_of(op.window)
+    keeps, combine = scalar_body(site, op.select), scalar_body(site, op.scatter)
+    start = emit.filled(operand.shape, emit.cast(init, element_type(op.result.type)))
+    if not (source.size and operand.size):
+        return start
+    numbers = emit.reshape(emit.iota(builder, [math.prod(operand.shape)], 0, i64), operand.shape)
+
+    def select(best: Scalar, best_number: Scalar, new: Scalar, number: Scalar) -> list[Scalar]:
+        stays = (number < 0) | ((best_number >= 0) & keeps(best, new)[0])
+        return [where(stays, best, new), where(stays, best_number, number)]
+
+    def gather(own: Scalar, chosen: Scalar, sent: Scalar, _: Scalar, total: Scalar) -> Scalar:
+        return where(own.equals(chosen), combine(total, sent)[0], total)
+
+    _, selected = emit.reduce_window(select, [operand, numbers], [0, -1], window, slides)
+    gaps, padding = [slide.stride - 1 for slide in slides], []
+    for slide, taps, length, steps in zip(slides, window, operand.shape, source.shape, strict=True):
+        low = taps - 1 - slide.padding[0]
+        padding.append((low, length + taps - 1 - low - ((steps - 1) * slide.stride + 1)))
+    over, extent = emit.window_loops(operand, window, [Slide()] * operand.rank)
+    own, spaced = emit.loops(operand.rank), [emit.pad(selected, padding, -1, gaps), emit.pad(source, padding, 0, gaps)]
+    inputs = [(numbers, own), *((tensor, over) for tensor in spaced), extent]
+    return emit.accumulate(gather, inputs, [(start, own)], operand.rank + extent[0].rank)[0]
+
+
+@RULES.of(stablehlo.SortOp)
+def _sort(site: Site, op: stablehlo.SortOp) -> list[Tensor]:
+    operands, comparator = site.operands, scalar_body(site, op.comparator)
+    axis = op.dimension % operands[0].rank
+
+    def precedes(first: Sequence[Scalar], second: Sequence[Scalar]) -> Scalar:
+        return comparator(*chain.from_iterable(zip(first, second, strict=True)))[0]
+
+    places = emit.ranks(precedes, operands, axis)
+    return [emit.place(operand, places, axis, operand.shape[axis]) for operand in operands]
+
+
+@RULES.of(stablehlo.MapOp)
+def _map(site: Site, op: stablehlo.MapOp) -> Tensor:
+    return emit.elementwise(lambda *scalars: scalar_body(site, op.computation)(*scalars)[0], *site.operands)
