@@ -20,7 +20,7 @@ from .attributes import (
 from .blocks import Block, Region
 from .builder import Builder
 from .constraints import Constraint
-from .diagnostics import Diagnostic, DiagnosticError, did_you_mean
+from .diagnostics import Diagnostic, DiagnosticError, DiagnosticWarning, did_you_mean
 from .elements import DenseElementsAttr, DenseResourceAttr, DenseStringsAttr, SparseElementsAttr, numpy_dtype
 from .equivalence import difference, equivalent
 from .fields import Bodies, Body, Operand, Operands, OptionalOperand, Property, Result, Results, Successor, Successors
@@ -107,6 +107,7 @@ __all__ = [
     "DenseStringsAttr",
     "Diagnostic",
     "DiagnosticError",
+    "DiagnosticWarning",
     "DictAttr",
     "Discardable",
     "DistinctAttr",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import warnings
 from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
@@ -69,6 +70,22 @@ class DiagnosticError(Exception):
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.diagnostics))
+
+
+class DiagnosticWarning(UserWarning):
+    """Input that was accepted, and may not mean what its author thinks. `severity` is "warning" or "note"."""
+
+    def __init__(self, diagnostic: Diagnostic, severity: str = "warning") -> None:
+        super().__init__(diagnostic, severity)
+        self.diagnostic = diagnostic
+        self.severity = severity
+
+    def __str__(self) -> str:
+        return self.diagnostic.message
+
+    def issue(self) -> None:
+        """Hand this to the `warnings` module, at the diagnostic's own file and line."""
+        warnings.warn_explicit(self, type(self), self.diagnostic.filename, self.diagnostic.line)
 
 
 def did_you_mean(word: str, candidates: Iterable[str]) -> str:

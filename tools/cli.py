@@ -6,10 +6,11 @@ import argparse
 import os
 import pkgutil
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
-from ..ir import DiagnosticError
+from ..ir import DiagnosticError, DiagnosticWarning
 from . import commands
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
@@ -32,12 +33,23 @@ def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
     return parser
 
 
+def _show_warning(warning: Warning | str, *_: object, **__: object) -> None:
+    is_located = isinstance(warning, DiagnosticWarning)
+    print(warning.diagnostic.render(warning.severity) if is_located else f"warning: {warning}", file=sys.stderr)
+
+
+def _run(args: argparse.Namespace) -> int:
+    with warnings.catch_warnings(action="always", category=DiagnosticWarning):
+        warnings.showwarning = _show_warning
+        return args.run(args) or 0
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         args = _parser(arguments).parse_args(arguments)
         try:
-            return args.run(args) or 0
+            return _run(args)
         except UsageError as error:
             return args.usage_error(str(error))
     except DiagnosticError as error:
