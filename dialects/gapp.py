@@ -54,6 +54,10 @@ __all__ = [
 ]
 
 
+# How the name of a temporary starts, in a listing.
+TEMPORARY = "tempmv"
+
+
 class Selector(NamedTuple):
     """An index that may negate its value. `-0` is one, so a signed integer would not do."""
 
@@ -133,11 +137,18 @@ class Instruction(Operation):
     """Any op of this dialect."""
 
     @property
+    def written(self) -> Sequence[int]:
+        """The slots of its first operand that it writes."""
+        return ()
+
+    @property
     def scalar(self) -> Type:
         """The type of the numbers that it works on."""
         return _scalar((*self.results, *self.operands)[0].type)
 
     def verify(self) -> None:
+        if self.written:
+            self.check_slots(self.operands[0], self.written)
         if len({_scalar(type) for type in self.operand_types + self.result_types}) > 1:
             raise self.error("mixes f32 and f64")
         for operand in self.operands:
@@ -193,9 +204,12 @@ class AssignMvOp(Instruction, name="gapp.assign_mv"):
     target, slots, values = Operand(_MV), Property(kinds.integers()), Property(kinds.list_of(float))
     format = "$target$slots = $values"
 
+    @property
+    def written(self) -> Sequence[int]:
+        return self.slots
+
     def verify(self) -> None:
         super().verify()
-        self.check_slots(self.target, self.slots)
         self.check_finite(self.values)
         if len(self.slots) != len(self.values):
             raise self.error(f"has {counted(len(self.values), 'number')} for {counted(len(self.slots), 'slot')}")
@@ -208,9 +222,12 @@ class SetMvOp(Instruction, name="gapp.set_mv"):
     source, selectors = Operand(_SOURCE), Property(_SELECTORS)
     format = "$target$slots = $source$selectors"
 
+    @property
+    def written(self) -> Sequence[int]:
+        return self.slots
+
     def verify(self) -> None:
         super().verify()
-        self.check_slots(self.target, self.slots)
         self.check_slots(self.source, [selector.slot for selector in self.selectors])
         if len(self.slots) != len(self.selectors):
             raise self.error(f"has {counted(len(self.selectors), 'selector')} for {counted(len(self.slots), 'slot')}")
@@ -234,7 +251,7 @@ class SetVectorOp(Instruction, name="gapp.set_vector"):
     def infer_types(cls, operands: Sequence[Value], properties: Mapping[str, Attribute]) -> Sequence[Type]:
         if not operands:
             raise ValueError("a vector of only constants needs its type")
-        return [VectorType(_length(cls.pieces.kind.unwrap(properties["pieces"]) or ()), shape_of(operands[0]).scalar)]
+        return [VectorType(length_of(cls.pieces.kind.unwrap(properties["pieces"]) or ()), shape_of(operands[0]).scalar)]
 
     @property
     def selections(self) -> list[tuple[Value, tuple[Selector, ...]] | float]:
@@ -246,7 +263,8 @@ class SetVectorOp(Instruction, name="gapp.set_vector"):
     def parse(cls, reader: Reader, parts: list[Any]) -> Operation:
         pieces, attributes, type = parts
         sources = [reader.operand(name) for name, _ in pieces if name]
-        return cls(sources, [piece for _, piece in pieces], *[type] * (type is not None), attributes=attributes)
+        stated = {} if type is None else {"result": type}
+        return cls(sources, [piece for _, piece in pieces], attributes=attributes, **stated)
 
     def print(self, printer: Printer) -> None:
         texts = [
@@ -269,11 +287,11 @@ class SetVectorOp(Instruction, name="gapp.set_vector"):
                 self.check_slots(piece[0], [selector.slot for selector in piece[1]])
             else:
                 self.check_finite([piece])
-        if (length := _length(self.pieces)) != shape_of(self.result).size:
+        if (length := length_of(self.pieces)) != shape_of(self.result).size:
             raise self.error(f"has {counted(length, 'number')} for a {self.result.type}")
 
 
-def _length(pieces: Sequence[Piece]) -> int:
+def length_of(pieces: Sequence[Piece]) -> int:
     return sum(len(piece) if isinstance(piece, tuple) else 1 for piece in pieces)
 
 
@@ -283,9 +301,12 @@ class DotVectorsOp(Instruction, name="gapp.dot_vectors"):
     target, selector, vectors = Operand(_MV), Property(_SELECTOR), Operands(_VECTOR)
     format = "$target[$selector] = <$vectors>"
 
+    @property
+    def written(self) -> Sequence[int]:
+        return [self.selector.slot]
+
     def verify(self) -> None:
         super().verify()
-        self.check_slots(self.target, [self.selector.slot])
         lengths = [shape_of(vector).size for vector in self.vectors]
         if len(set(lengths)) != 1 or not lengths[0]:
             raise self.error(f"needs one or more vectors of one length above 0, not the lengths {lengths}")
@@ -297,12 +318,11 @@ class Calculation(Instruction):
     target, function, arguments = Operand(_MV), Property(kinds.keyword(list(FUNCTIONS))), Operands(_MV)
 
     @property
-    def destination(self) -> int:
-        return 0
+    def written(self) -> Sequence[int]:
+        return [0]
 
     def verify(self) -> None:
         super().verify()
-        self.check_slots(self.target, [self.destination])
         if (wanted := FUNCTIONS[self.function][0]) != len(self.arguments):
             raise self.error(f"needs {counted(wanted, 'argument')} for '{self.function}', not {len(self.arguments)}")
 
@@ -320,8 +340,8 @@ class CalculateMvCoeffOp(Calculation, name="gapp.calculate_mv_coeff"):
     format = "$target[$slot] = $function($arguments)"
 
     @property
-    def destination(self) -> int:
-        return self.slot
+    def written(self) -> Sequence[int]:
+        return [self.slot]
 
 
 class ReadOp(Instruction, name="gapp.read"):

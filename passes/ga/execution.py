@@ -56,5 +56,5 @@ class Machine(Generic[N]):
                 operands[0][op.selector.slot] = self.negate(total) if op.selector.negated else total
             case gapp.Calculation():
                 arguments = [self._select(source, [Selector(0)])[0] for source in operands[1:]]
-                operands[0][op.destination] = self.call(op.function, arguments)
+                operands[0][op.written[0]] = self.call(op.function, arguments)
         return None

@@ -157,4 +157,6 @@ def gapp_to_arith(module: Operation) -> bool:
     blocks = dict.fromkeys(op.parent for op in ops if isinstance(op, gapp.Instruction) and op.parent is not None)
     for block in blocks:
         _lower(block)
+    if module.file is not None and module.file.syntax == "gapp":
+        module.file.syntax = "mlir"
     return bool(blocks) or any(retyped)
