@@ -27,6 +27,7 @@ Axes = tuple[int, ...]
 Padding = tuple[tuple[int, int], ...]
 
 AXES = kinds.integers(i64)
+BRACKETED = r"<(?:[^<>]|<[^<>]*+>)*+>"
 NUMBERS_RULE = 'numbers: "[" (INTEGER ("," INTEGER)*)? "]"'
 
 
@@ -210,14 +211,17 @@ DOT_DIMENSIONS: kinds.Kind[DotDimensions] = _spelled_as(DotDimensions, _DOT_GRAM
 CONV_DIMENSIONS: kinds.Kind[ConvDimensions] = _spelled_as(ConvDimensions, _LAYOUTS, lambda dims: dims.spelling)
 
 
-def opaque_body(mnemonic: str) -> kinds.Kind[str]:
-    """An attribute that is kept as its text, and spelled `<...>` without its mnemonic."""
-    body = r"<(?:[^<>]|<[^<>]*>)*>"
-    match = re.compile(f"{re.escape(mnemonic)}({body})").fullmatch
+def opaque_text(template: str, pattern: str = BRACKETED, description: str = "'<'") -> kinds.Kind[str]:
+    """An attribute that is kept as its text, `#` and the template. What stands for the `{}` there is its spelling."""
+    before, _, after = template.partition("{}")
+    match = re.compile(f"{re.escape(before)}({pattern}){re.escape(after)}").fullmatch
 
     def unwrap(attribute: Attribute) -> str | None:
         found = match(attribute.text) if isinstance(attribute, OpaqueAttr) else None
         return found[1] if found else None
 
-    grammar = Grammar(f"start: BRACKETED\nBRACKETED: /{body}/", "'<'", start=str)
-    return kinds.Kind(f"a #{mnemonic}", lambda text: OpaqueAttr(mnemonic + text), unwrap, grammar, lambda text, _: text)
+    def wrap(text: str) -> Attribute:
+        return OpaqueAttr(before + text + after)
+
+    grammar = Grammar(f"start: TEXT\nTEXT: /{pattern}/", description, start=str)
+    return kinds.Kind(f"a #{template.format('...')}", wrap, unwrap, grammar, lambda text, _: text)

@@ -26,7 +26,7 @@ from .attributes import (
     PADDING,
     PRECISIONS,
     DotDimensions,
-    opaque_body,
+    opaque_text,
 )
 from .base import INTEGERS, TENSOR, HloOp, function_type, listed, shape_of, shapes_agree, signature
 from .windows import WindowAxis, window_axes
@@ -56,7 +56,7 @@ class DotGeneralOp(_ProductOp, name="stablehlo.dot_general"):
     """A product of two tensors. The result's axes are the batching ones, then the free ones of each operand."""
 
     dimensions = Property(DOT_DIMENSIONS, key="dot_dimension_numbers")
-    algorithm = Property(opaque_body("stablehlo.dot_algorithm"), default=None)
+    algorithm = Property(opaque_text("stablehlo.dot_algorithm{}"), default=None)
     format = "$lhs, $rhs, $dimensions{, precision = $precision_config}{, algorithm = $algorithm} : functional-type"
 
     def verify(self) -> None:
