@@ -4,13 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .canonical import canonical_rules
     from .costing.estimation import cost_hooks, estimate
     from .manager import run_pipeline
     from .pipeline import register_pass
+    from .rewriting import Rewriter, Rules
 
-__all__ = ["cost_hooks", "estimate", "register_pass", "run_pipeline"]
+__all__ = ["Rewriter", "Rules", "canonical_rules", "cost_hooks", "estimate", "register_pass", "run_pipeline"]
 
 _HOMES = {
+    "Rewriter": ".rewriting",
+    "Rules": ".rewriting",
+    "canonical_rules": ".canonical",
     "cost_hooks": ".costing.estimation",
     "estimate": ".costing.estimation",
     "register_pass": ".pipeline",

@@ -1,0 +1,141 @@
+"""What float ops compute, from bits to bits.
+
+They are worked out in Python's doubles and rounded again. For +, -, *, / and square roots, that gives the correctly
+rounded result in every narrower format.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+
+from ...dialects import arith
+from ...dialects import math as math_ops
+from ...ir.floats import FloatFormat
+
+_DOUBLE_DIGITS = 53
+
+
+def is_foldable(format: FloatFormat) -> bool:
+    """Whether doubles hold a format, and it has IEEE's infinities and NaNs."""
+    return format.nan == "ieee" and format.width <= 64
+
+
+def _quotient(a: float, b: float) -> float:
+    return a / b if b else a * math.copysign(math.inf, b)
+
+
+def _ordered(number: float) -> tuple[float, float]:
+    """Puts -0.0 below 0.0."""
+    return number, math.copysign(1, number)
+
+
+def _whole(rounded: Callable[[float], int]) -> Callable[[float], float]:
+    return lambda x: math.copysign(rounded(x), x) if math.isfinite(x) else x
+
+
+ARITHMETIC: dict[type, Callable[..., float]] = {
+    arith.AddFOp: operator.add,
+    arith.SubFOp: operator.sub,
+    arith.MulFOp: operator.mul,
+    arith.DivFOp: _quotient,
+    arith.RemFOp: lambda a, b: math.fmod(a, b) if b and math.isfinite(a) else math.nan,
+    arith.MaximumFOp: lambda a, b: max(a, b, key=_ordered),
+    arith.MinimumFOp: lambda a, b: min(a, b, key=_ordered),
+    arith.MaxNumFOp: lambda a, b: max(a, b, key=_ordered),
+    arith.MinNumFOp: lambda a, b: min(a, b, key=_ordered),
+}
+FUNCTIONS: dict[type, Callable[..., float]] = {
+    math_ops.CeilOp: _whole(math.ceil),
+    math_ops.FloorOp: _whole(math.floor),
+    math_ops.TruncOp: _whole(math.trunc),
+    math_ops.RoundEvenOp: _whole(round),
+    math_ops.RoundOp: _whole(lambda x: math.floor(abs(x)) + (abs(x) % 1 >= 0.5)),
+    math_ops.SqrtOp: math.sqrt,
+    math_ops.RsqrtOp: lambda x: 1 / math.sqrt(x),
+    math_ops.CbrtOp: math.cbrt,
+    math_ops.ExpOp: math.exp,
+    math_ops.Exp2Op: math.exp2,
+    math_ops.ExpM1Op: math.expm1,
+    math_ops.LogOp: math.log,
+    math_ops.Log2Op: math.log2,
+    math_ops.Log10Op: math.log10,
+    math_ops.Log1pOp: math.log1p,
+    math_ops.SinOp: math.sin,
+    math_ops.CosOp: math.cos,
+    math_ops.TanOp: math.tan,
+    math_ops.AsinOp: math.asin,
+    math_ops.AcosOp: math.acos,
+    math_ops.AtanOp: math.atan,
+    math_ops.Atan2Op: math.atan2,
+    math_ops.SinhOp: math.sinh,
+    math_ops.CoshOp: math.cosh,
+    math_ops.TanhOp: math.tanh,
+    math_ops.AsinhOp: math.asinh,
+    math_ops.AcoshOp: math.acosh,
+    math_ops.AtanhOp: math.atanh,
+    math_ops.ErfOp: math.erf,
+    math_ops.ErfcOp: math.erfc,
+    math_ops.PowFOp: math.pow,
+}
+# These take the sign's bit last, and leave the payload of a NaN as it is.
+SIGNS: dict[type, Callable[..., int]] = {
+    arith.NegFOp: lambda a, sign: a ^ sign,
+    math_ops.AbsFOp: lambda a, sign: a & ~sign,
+    math_ops.CopySignOp: lambda a, b, sign: a & ~sign | b & sign,
+}
+CLASSES: dict[type, Callable[[float, FloatFormat], bool]] = {
+    math_ops.IsFiniteOp: lambda x, _: math.isfinite(x),
+    math_ops.IsInfOp: lambda x, _: math.isinf(x),
+    math_ops.IsNaNOp: lambda x, _: math.isnan(x),
+    math_ops.IsNormalOp: lambda x, format: 2.0 ** (1 - format.bias) <= abs(x) < math.inf,
+}
+
+
+def arithmetic(kind: type, format: FloatFormat, lhs: int, rhs: int) -> int:
+    """As in LLVM, the first NaN passes through, made quiet, and a new NaN is positive."""
+    a, b = format.decode(lhs), format.decode(rhs)
+    if math.isnan(a) or math.isnan(b):
+        nan, other = (lhs, rhs) if math.isnan(a) else (rhs, lhs)
+        if kind in (arith.MaxNumFOp, arith.MinNumFOp):
+            return other
+        return nan | 1 << (format.fraction_bits - 1)
+    result = ARITHMETIC[kind](a, b)
+    return format.encode(math.nan if math.isnan(result) else result)
+
+
+def function(kind: type, format: FloatFormat, *words: int) -> int | None:
+    """None outside the function's domain, where libraries differ."""
+    try:
+        result = FUNCTIONS[kind](*map(format.decode, words))
+    except (ValueError, ArithmeticError):
+        return None
+    return None if math.isnan(result) else format.encode(result)
+
+
+def compare(predicate: str, a: float, b: float) -> bool:
+    if predicate in ("true", "false"):
+        return predicate == "true"
+    if math.isnan(a) or math.isnan(b):
+        return predicate.startswith("u")
+    return predicate == "ord" if predicate in ("ord", "uno") else getattr(operator, predicate[1:])(a, b)
+
+
+def from_integer(number: int, format: FloatFormat) -> int | None:
+    excess = abs(number).bit_length() - _DOUBLE_DIGITS
+    if excess > 0 and format.fraction_bits + 1 < _DOUBLE_DIGITS:
+        # Round to odd first, or a number just off a tie would become the tie.
+        kept = abs(number) >> excess | (abs(number) % (1 << excess) > 0)
+        number = (kept << excess) * (-1 if number < 0 else 1)
+    return format.encode(float(number)) if abs(number).bit_length() < 1000 else None
+
+
+def to_integer(number: float, allowed: range) -> int | None:
+    return math.trunc(number) if math.isfinite(number) and math.trunc(number) in allowed else None
+
+
+def convert(number: float, format: FloatFormat) -> int | None:
+    """Like MLIR, only where nothing is lost, so that the rounding mode does not matter."""
+    bits = format.encode(number)
+    return bits if format.decode(bits) == number else None
