@@ -3,7 +3,7 @@
 The module `sources/DIALECT.py` is imported when a dialect is first met. It may define either of:
 
     describe(op) -> Iterable[Finding] | None    one run of the op; nothing if it is free, None if it is not known
-    prepare(module, settings)                   rewrites the module first, for instance into `cost.work` ops
+    prepare(module, settings) -> Settings       rewrites the module first, and gives the settings that it left unused
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from ...ir import Operation, Region
 from ..to_linalg.rules import rules_for
 from . import sources
 
-_SHARED_SOURCES = {"math": "arith", "complex": "arith", "index": "arith", "memref": "tensor"}
+_SHARED_SOURCES = {"math": "arith", "complex": "arith", "index": "arith", "memref": "tensor", "gapp": "ga"}
 
 
 @frozen(kw_only=True)
@@ -93,10 +93,11 @@ def _source(dialect: str) -> ModuleType | None:
     return import_module(f"{sources.__name__}.{name}") if known else None
 
 
-def prepare(module: Operation, settings: Settings) -> None:
-    for dialect in sorted({op.dialect for op in module.walk()}):
-        if rewrite := getattr(_source(dialect), "prepare", None):
-            rewrite(module, settings)
+def prepare(module: Operation, settings: Settings) -> Settings:
+    for source in dict.fromkeys(map(_source, sorted({op.dialect for op in module.walk()}))):
+        if rewrite := getattr(source, "prepare", None):
+            settings = rewrite(module, settings)
+    return settings
 
 
 def describe(op: Operation) -> Iterable[Finding]:

@@ -96,11 +96,11 @@ def lower(module: Operation, settings: Settings) -> bool:
         raise module.error("is not a module, and only a module can be costed")
     if not _program(module):
         return False
+    settings = prepare(module, settings)
     if any(map(rules_for, {op.dialect for op in module.walk()})):
         to_linalg(module, sizes=settings.sizes)
     else:
         bind_sizes(entry_points(module, settings.function), settings.sizes)
-    prepare(module, settings)
     program = _program(module)
     lowered = list(_lowered(count(module, program, settings.function), Namer(module)))
     for op in program:

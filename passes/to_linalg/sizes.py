@@ -57,6 +57,10 @@ class Sizes:
             raise location.error(f'nothing binds the dynamic size of {name}, {type}, at {axes}; give sizes="{example}"')
         return TensorType(shape, type.element)
 
+    def batch(self) -> int | None:
+        """The entry `batch`, for a program whose types do not show one."""
+        return self._size([_BATCH])
+
     def _size(self, keys: Sequence[str]) -> int | None:
         self._offered.update(keys)
         key = next((key for key in keys if key in self._given), None)

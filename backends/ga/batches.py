@@ -1,0 +1,62 @@
+"""Checks the arrays that a function of multivectors is called with, and finds their batch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...dialects.func import FuncOp
+from ...dialects.ga import MultivectorType
+from ...dialects.ga.types import scalar_of, width_of
+from ...ir import BlockArgument, Type, numpy_dtype
+from ...ir.diagnostics import counted
+from ...ir.syntax import symbol_text
+
+Array = NDArray[Any]
+
+
+class Batch(NamedTuple):
+    """Each array has a last axis for its coefficients, a float's too. Their other axes broadcast to `shape`."""
+
+    shape: tuple[int, ...]
+    arrays: list[Array]
+
+
+def _converted(item: Any, type: Type) -> Array:
+    dtype, array = numpy_dtype(scalar_of(type)), np.asarray(item)
+    # Floats that have a precision of their own are never rounded in silence.
+    if array.dtype.kind not in "iuf" or (
+        hasattr(item, "dtype") and array.dtype.kind == "f" and array.itemsize > dtype.itemsize
+    ):
+        raise ValueError(f"it takes {dtype}, not {array.dtype}")
+    if not isinstance(type, MultivectorType):
+        array = array[..., None]
+    elif array.shape[-1:] != (width_of(type),):
+        raise ValueError(
+            f"its last axis takes {counted(width_of(type), 'coefficient')}, and the shape is {array.shape}"
+        )
+    return array.astype(dtype, copy=False)
+
+
+def _checked(item: Any, parameter: BlockArgument) -> Array:
+    try:
+        return _converted(item, parameter.type)
+    except ValueError as error:
+        name = f" (%{parameter.name})" if parameter.name else ""
+        raise parameter.location.error(f"argument {parameter.index}{name} does not fit: {error}") from None
+
+
+def batch_of(function: FuncOp, given: Sequence[Any]) -> Batch:
+    parameters, name = function.entry.arguments, symbol_text(function.sym_name)
+    if len(given) != len(parameters):
+        raise function.location.error(f"{name} takes {counted(len(parameters), 'argument')}, not {len(given)}")
+    arrays = list(map(_checked, given, parameters))
+    shapes = [array.shape[:-1] for array in arrays]
+    try:
+        return Batch(np.broadcast_shapes(*shapes), arrays)
+    except ValueError:
+        listed = ", ".join(map(str, shapes))
+        raise function.location.error(f"the batches of the arguments of {name} do not broadcast: {listed}") from None
