@@ -1,0 +1,75 @@
+"""exp, log and sqrt where closed formulas usually fail: screws, boosts, and angles at or near zero."""
+
+import numpy as np
+import pytest
+
+from stair.backends import load
+from stair.dialects import ga
+from stair.ir import f32, f64
+
+from .dense import NAMED
+from .running import assert_close, lowered, result_types
+
+BIVECTORS = {
+    "3d": [{"e1^e2": 1, "e2^e3": -2}],
+    "3dpga": [{"e0^e1": 1, "e0^e3": -2}, {"e1^e2": 2.8, "e0^e3": 1.5}, {"e1^e2": 1, "e2^e3": 0.5, "e0^e1": 2}],
+    "sta": [{"e1^e2": 2}, {"e2^e3": 2.5}, {"e1^e2": 1, "e2^e3": 1}, {"e1^e2": 1.5, "e3^e4": 2.7}],
+    "Cl(4)": [{"e1^e2": 1, "e3^e4": 1}, {"e1^e2": 1.8, "e3^e4": -0.7, "e1^e3": 0.2}],
+    "Cl(1,1,1)": [{"e1^e2": 1.5, "e0^e1": 1}, {"e0^e2": 2}],
+    "cga": [{"e1^einf": 2}, {"e1^e2": 2, "e3^einf": 1.5}, {"einf^e0": 1, "e1^e2": 2}, {"e1^e0": 1, "e2^einf": 0.5}],
+}
+TOLERANCES = {f32: 2e-5, f64: 1e-11}
+
+
+def generators(algebra):
+    """Each bivector at several scales, and with only its rotation made small."""
+    dense = NAMED[algebra]
+    for given in BIVECTORS[algebra]:
+        for scale in (1, 0.1, 1e-2, 1e-3, 1e-5, 1e-9, 1e-22, 0):
+            yield dense.spread(given, given.values()) * scale
+            yield dense.spread(given, [size * (scale if blade == "e1^e2" else 1) for blade, size in given.items()])
+
+
+def check(algebra, scalar, stage, blades, formula, arguments, wanted):
+    dense, type = NAMED[algebra], ga.MultivectorType(algebra, blades, scalar)
+    module = ga.function(type)(formula)
+    columns = [np.flatnonzero(dense.spread([blade], [1]))[0] for blade in type.blades]
+    (results,) = load(lowered(module, stage))(np.array(arguments)[:, columns].tolist())
+    for result, expected in zip(results, wanted, strict=True):
+        assert_close(dense.spread(result_types(module)[0].blades, result), expected, TOLERANCES[scalar])
+
+
+@pytest.mark.parametrize("stage", ["", "ga-to-gapp{effort=0.3}"])
+@pytest.mark.parametrize("scalar", [f32, f64], ids=str)
+@pytest.mark.parametrize("algebra", BIVECTORS)
+def test_exp_log_and_sqrt_agree_with_the_matrix_exponential(algebra, scalar, stage):
+    dense, bivectors = NAMED[algebra], list(generators(algebra))
+    rotors = [dense.exp(bivector) for bivector in bivectors]
+    halves = [dense.exp(bivector / 2) for bivector in bivectors]
+    check(algebra, scalar, stage, "grade 2", lambda b: b.exp(), bivectors, rotors)
+    check(algebra, scalar, stage, "even", lambda r: r.assume_unit().log(), rotors, bivectors)
+    check(algebra, scalar, stage, "even", lambda r: r.assume_unit().sqrt(), rotors, halves)
+
+
+@pytest.mark.parametrize("algebra", BIVECTORS)
+def test_a_rotor_need_not_be_a_unit(algebra):
+    dense = NAMED[algebra]
+    logarithms = [bivector + 0.7 * dense.one for bivector in generators(algebra)]
+    rotors = [dense.exp(logarithm) for logarithm in logarithms]
+    check(algebra, f64, "", "1, grade 2", lambda b: b.exp(), logarithms, rotors)
+    check(algebra, f64, "", "even", lambda r: r.log(), rotors, logarithms)
+    check(algebra, f64, "", "even", lambda r: r.sqrt(), rotors, [dense.exp(it / 2) for it in logarithms])
+
+
+def test_many_turns_are_exact_up_to_the_limit_and_not_a_number_past_it():
+    exp = load(ga.function(ga.MultivectorType("Cl(4)", "e1^e2, e3^e4", f64))(lambda b: b.exp()))
+    a, b = 700.0, 300.0
+    wanted = [np.cos(a) * np.cos(b), np.sin(a) * np.cos(b), np.cos(a) * np.sin(b), np.sin(a) * np.sin(b)]
+    assert_close(exp([a, b])[0], wanted, 1e-11)
+    assert np.isnan(exp([a, 2 * b])[0][0])
+
+
+@pytest.mark.parametrize("rotor", [[-1.0, 0.0], [-np.cosh(1), np.sinh(1)]])
+def test_a_rotor_without_a_real_logarithm_gives_not_a_number(rotor):
+    log = load(ga.function(ga.MultivectorType("sta", "1, e1^e2", f64))(lambda r: r.log().grade(2)))
+    assert np.isnan(log(rotor)[0]).all()
