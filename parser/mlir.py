@@ -20,7 +20,7 @@ from ..ir import (
     did_you_mean,
 )
 from ..ir.diagnostics import Source
-from ..ir.locations import SourceLocation
+from ..ir.locations import UNKNOWN_LOCATION, SourceLocation
 from ..ir.syntax import KEYWORDS_ATTRIBUTE
 from ..ir.traits import default_dialect, implicit_terminator
 from ..ir.trivia import Alias, FileInfo
@@ -30,8 +30,8 @@ from .comments import comments_within, joined, split_gap, without_last_blank
 from .cursor import Cursor, Suspended
 from .definitions import DEFINITION, AliasDefinition, AliasTable, Label
 from .errors import locate, misread
-from .lexemes import next_lexeme
-from .operations import OPERATION, CustomSyntax, Generic, build_generic, custom_syntax, name_results, take_keywords
+from .lexemes import next_lexeme, op_head
+from .operations import GENERIC, Syntax, custom_syntax, name_results, take_keywords
 from .recovery import names_in, next_statement
 from .scopes import Abandoned
 from .terminals import compiled
@@ -40,13 +40,13 @@ from .terminals import compiled
 class _Statement:
     """An op that is being read."""
 
-    __slots__ = ("lines", "results", "resumed", "start", "syntax")
+    __slots__ = ("lines", "name_start", "results", "resumed", "start", "syntax")
 
     def __init__(self, start: int, lines: tuple[str, ...]) -> None:
-        self.start = self.resumed = start
+        self.start = self.name_start = self.resumed = start
         self.lines = lines
         self.results: str | None = None
-        self.syntax: CustomSyntax | None = None
+        self.syntax = GENERIC
 
 
 class _OpenRegion:
@@ -58,7 +58,7 @@ class _OpenRegion:
         self.owner = owner
         self.parse = parse
         self.block: Block | None = None
-        self.traits = owner.syntax.kind.traits if owner and owner.syntax else ()
+        self.traits = owner.syntax.traits if owner else ()
         self.dialect = default_dialect(self.traits)
 
     def current_block(self) -> Block:
@@ -77,7 +77,7 @@ class _FileReader:
         self.file = FileInfo()
         self.open = [_OpenRegion(Region(), 0)]
         self.has_comments = "//" in self.text
-        self.syntaxes: dict[tuple[str, str | None], CustomSyntax] = {}
+        self.syntaxes: dict[tuple[str, str | None], Syntax] = {}
         self.generic_ops: set[str] = set()
         self.locations_ahead: list[SourceLocation] = []
         # What a comment at the end of the last line belongs to.
@@ -90,7 +90,8 @@ class _FileReader:
             end = cursor.position
             found: Any = next_lexeme(text, end)
             lexeme, start = found[1], found.start(1)
-            lines = self._lines(end, start) if self.has_comments or text.count("\n", end, start) > 1 else ()
+            gap = text[end:start]
+            lines = self._lines(gap, starts_file=end == 0) if "/" in gap or gap.count("\n") > 1 else ()
             if not lexeme:
                 self._finish(lines, end)
                 break
@@ -101,18 +102,16 @@ class _FileReader:
                     self._close_region(start, lines)
                 elif lexeme in "^#!" or text.startswith("{-#", start):
                     self._definition(start, lines)
-                elif lexeme in '%"' or lexeme[0].isalpha() or lexeme[0] == "_":
-                    self._continue(cursor.run(OPERATION.compiled or compiled(OPERATION), None, start))
                 else:
-                    raise cursor.unexpected("an op", start)
+                    self._operation(start)
             except (DiagnosticError, ValueError, Abandoned) as error:
                 self._recover(error)
         if self.errors:
             raise DiagnosticError(sorted(self.errors, key=lambda error: (error.line, error.column))[:MAX_ERRORS])
         return self._root()
 
-    def _lines(self, end: int, start: int) -> tuple[str, ...]:
-        after, lines = split_gap(self.text[end:start], starts_file=end == 0)
+    def _lines(self, gap: str, starts_file: bool) -> tuple[str, ...]:
+        after, lines = split_gap(gap, starts_file)
         if after and isinstance(self.last, Alias):
             self.file.aliases[-1] = evolve(self.last, comments=joined(self.last.comments, after=after))
         elif after and isinstance(self.last, Operation | Block | Region):
@@ -129,23 +128,29 @@ class _FileReader:
         cursor.verbatim.clear()
         return comments
 
+    def _operation(self, start: int) -> None:
+        statement, cursor = self.statement, self.cursor
+        head: Any = op_head(self.text, start)
+        statement.results, equals, name = head.groups()
+        if statement.results and not equals:
+            raise cursor.unexpected("'=' after the names of the results", head.end(1))
+        if name is None:
+            raise cursor.unexpected("an op", head.end())
+        statement.name_start, cursor.position = head.span(3)
+        if name:
+            key = (name, self.open[-1].dialect)
+            statement.syntax = self.syntaxes.get(key) or self.syntaxes.setdefault(key, custom_syntax(*key))
+        grammar = statement.syntax.grammar
+        self._continue(cursor.run(grammar.compiled or compiled(grammar), None, start))
+
     def _continue(self, parts: Any) -> None:
         """Go on with the current op, whose grammar has either stopped at a region or given its parts."""
-        statement, cursor = self.statement, self.cursor
-        if statement.syntax is None and type(parts) is list:
-            statement.results, name = parts
-            key = (name, self.open[-1].dialect)
-            syntax = self.syntaxes.get(key) or self.syntaxes.setdefault(key, custom_syntax(*key))
-            statement.syntax = syntax
-            parts = cursor.run(syntax.grammar.compiled or compiled(syntax.grammar), None, statement.start)
+        statement = self.statement
         if type(parts) is Suspended:
             return self._open_region(parts)
         self.scopes.statement = statement.start
-        if statement.syntax is not None:
-            op = statement.syntax.build(self.scopes, parts)
-        else:
-            assert isinstance(parts, Generic)
-            statement.results, op = parts.call[0], build_generic(self.scopes, parts)
+        op = statement.syntax.build(self.scopes, parts)
+        if statement.syntax is GENERIC:
             self.generic_ops.add(op.name)
         return self._place(op, statement)
 
@@ -153,17 +158,24 @@ class _FileReader:
         cursor, results, start = self.cursor, statement.results, statement.start
         found: Any = next_lexeme(self.text, cursor.position)
         stated = terms.location(cursor, "loc", found.start(1)) if found[1] == "loc" else None
-        # Like MLIR, point at the op's name, which follows its results.
-        found = results and next_lexeme(self.text, self.text.index("=", start) + 1)
-        op.location = self._location(found.start(1) if found else start, stated)
+        op.location = self._location(statement.name_start, stated)
         if results:
             name_results(self.scopes, op, results, start)
-        if op.regions and KEYWORDS_ATTRIBUTE in op.attributes:
-            take_keywords(op)
-        if statement.lines or self.has_comments:
+        if op.regions:
+            self._locate_implied(op)
+            if KEYWORDS_ATTRIBUTE in op.attributes:
+                take_keywords(op)
+        if statement.lines or (self.has_comments and self.text.find("//", start, cursor.position) >= 0):
             op.comments = joined(None, statement.lines + self._comments_since(statement.resumed))
         region = self.open[-1]
         self.last = (region.block or region.current_block()).insert(op, None)
+
+    def _locate_implied(self, op: Operation) -> None:
+        """Ops that a custom form only implies stand where that form does."""
+        for block in op.regions[0].blocks[:1]:
+            if block.first_op is not None and block.first_op.location is UNKNOWN_LOCATION:
+                for inner in block.ops:
+                    inner.location = SourceLocation(self.source, self.statement.start)
 
     def _location(self, offset: int, stated: Location | None) -> SourceLocation:
         location = SourceLocation(self.source, offset, stated)
