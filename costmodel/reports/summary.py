@@ -42,7 +42,7 @@ def layer_table(report: Report) -> Table:
         footer = [_sum_row("layers", "", report.macs, report.layers), other, *footer]
     return Table(
         f"Cost on {report.architecture_name}, over all runs",
-        ("layer", "shape", ">runs", ">MACs", ">energy", ">cycles", ">MACs in use", "bottleneck", "mapping"),
+        ("layer", "shape", ">runs", ">MACs", ">energy", ">cycles", ">utilisation", "bottleneck", "mapping"),
         rows,
         footer,
     )

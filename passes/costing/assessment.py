@@ -13,6 +13,7 @@ from ...costmodel.streaming import port_cycles, stream
 from ...dialects.cost import AssumedOp, UncountedOp, WorkOp
 from ...dialects.dataflow import ArchitectureOp, ComputeOp, MappingOp, WorkloadOp
 from ...dialects.dataflow.hardware import ops_in
+from ...dialects.dataflow.kinds import OPERATIONS
 from ...ir import Operation
 from .mapping import checksum, evaluate_mapping, mappings_on
 from .places import origin, place
@@ -72,8 +73,10 @@ def assess(module: Operation, hardware: ArchitectureOp, objective: str) -> Repor
     pairs = [(op, mappings[op.sym_name]) for op in ops if isinstance(op, WorkloadOp)]
     other_work = tuple(_other_work(op, model, prices) for op in ops if isinstance(op, WorkOp))
     assumptions = [op.text for op in ops if isinstance(op, AssumedOp)]
-    kinds = dict.fromkeys(kind for entry in other_work for kind in entry.work.operations if kind not in prices)
-    if kinds:
+    if other_work:
+        assumptions.append("each piece of other work reads its values from the outermost memory, and writes them there")
+    used = {kind for entry in other_work for kind in entry.work.operations}
+    if kinds := [kind for kind in OPERATIONS if kind in used and kind not in prices]:
         assumptions.append(f"an operation of these kinds costs as much as one MAC: {', '.join(kinds)}")
     return Report(
         architecture_name=hardware.sym_name,

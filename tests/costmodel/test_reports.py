@@ -1,0 +1,146 @@
+import csv
+import io
+import json
+import re
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+
+from stair.costmodel import CostModelError
+from stair.costmodel.reports import VIEWS
+from stair.costmodel.reports.charts import Axis
+from stair.costmodel.reports.tables import energy
+from stair.parser import parse
+from stair.passes import estimate
+
+CONV = "dataflow.workload @conv [M = 13, C = 4, P = 17, R = 3] output[M, P] += weight[M, C, R] * input[C, 2*P + R]"
+TRANSPOSED = "dataflow.workload @up [M = 6, Q = 28, S = 3] output[M, 2*Q + S] += weight[M, S] * input[Q]"
+ARRAY = """
+dataflow.architecture @array {
+  dataflow.memory @DRAM {read_pj_per_value = 50, write_pj_per_value = 60, read_values_per_cycle = 0.25, area_um2 = 0}
+  dataflow.fanout @PEs {mesh = 4, dims = ["M", "P"], overlap_multicast = true, area_um2 = 7}
+  dataflow.memory @RF {capacity_values = 24, read_pj_per_value = 1, leakage_pj_per_cycle = 0.5, area_um2 = 100,
+                       word_bits = 32, value_bits = 8}
+  dataflow.compute @MAC {mac_pj = 2, area_um2 = 10}
+}
+"""
+PADDED = """dataflow.mapping @m of @conv on @array attributes {allow_padding} {
+  dataflow.loops @DRAM [M = 7, C = 4, P = 5]
+  dataflow.loops @PEs [M = 2, P = 2]
+  dataflow.loops @RF [P = 2, R = 3]
+}"""
+
+
+@pytest.fixture(scope="module")
+def padded():
+    return estimate(parse(ARRAY + CONV + PADDED))
+
+
+def rows(text):
+    return [re.split(r" {2,}", line.strip()) for line in text.splitlines()]
+
+
+def test_the_loop_nest_computes_the_workload(padded):
+    random = np.random.default_rng(0)
+    weight, image = random.integers(9, size=(13, 4, 3)), random.integers(9, size=(4, 35))
+    output = np.zeros((13, 17), int)
+    exec(padded.to_text("nest").partition("\n\n")[2], {"output": output, "weight": weight, "input": image})
+    windows = np.lib.stride_tricks.sliding_window_view(image, 3, axis=1)[:, ::2]
+    assert (output == np.einsum("mcr,cpr->mp", weight, windows)).all()
+
+
+@pytest.mark.parametrize(("text", "arch"), [(ARRAY + CONV + PADDED, None), (CONV, "simba"), (TRANSPOSED, "eyeriss")])
+def test_the_explanation_adds_up_to_the_counts(text, arch):
+    report = estimate(parse(text), arch)
+    explanation = re.sub(r"(?<=\d),(?=\d)", "", report.to_text("explain"))
+    equations = re.findall(r"(?:: | is | takes )([\d.]+ [^:=\n]*) = ([\d.]+)", explanation)
+    for left, right in equations:
+        tokens = [word for word in re.sub(r"\(.*?\)", "", left).split() if re.fullmatch(r"[\d.]+|[x+/-]", word)]
+        assert eval(" ".join(tokens).replace("x", "*")) == pytest.approx(float(right), rel=2e-3), left
+    assert len(equations) > 15
+    counts = {}
+    for action, level, line in re.findall(r"(Reads|Updates|Fills|Drains) of (\w+): (.*)", explanation):
+        key = level, "reads" if action in ("Reads", "Drains") else "writes"
+        counts[key] = counts.get(key, 0) + int(line.rpartition("= ")[2].split()[0])
+    levels = report.to_dict()["workloads"][0]["levels"]
+    assert counts == {(level, port): sum(levels[level][port].values()) for level, port in counts}
+
+
+def test_views_hold_the_figures(padded):
+    assert "DRAM[M7 C4 P5] PEs[M2 P2] RF[P2 R3]" in padded.to_text("factors")
+    assert ["RF", "1", "1", "1", "1", "input=5 weight=3 output=2", "41.7%"] in rows(padded.to_text("tiles"))
+    assert ["P", "17", "20", "3"] in rows(padded.to_text("padding"))
+    assert ["RF", "4", "100", "400"] in rows(padded.to_text("area"))
+    assert ["total", "447"] in rows(padded.to_text("area"))
+    assert ["RF", "1", "0", "0.5", "4"] in rows(padded.to_text("actions"))
+    assert ["capacity_values", "24"] in rows(padded.to_text("architecture"))
+    assert "the MACs need 840. The bottleneck is DRAM." in padded.to_text("latency")
+    # Each of 4 MACs reads a weight at each of 840 steps, and its register takes 3 weights for each of 7 x 4 tiles.
+    assert ["weight", "336", "3,360", "0", "0", "3,360", "336"] in rows(padded.to_text("accesses"))
+    assert ["weight", "84", "840", "0", "0", "840", "84"] in rows(padded.to_text("instance-accesses"))
+    assert all(padded.to_text(view).splitlines()[-1] in padded.to_text("all") for view in VIEWS)
+
+
+def test_unknown_views_and_layers_are_named(padded):
+    with pytest.raises(CostModelError, match="no view 'tile'"):
+        padded.to_text("tile")
+    with pytest.raises(CostModelError, match="no layer 'cnv'; there are conv"):
+        padded.to_text("tiles", layer="cnv")
+
+
+def test_csv_and_json_agree(padded):
+    (row,) = csv.DictReader(io.StringIO(padded.to_csv()))
+    (layer,) = json.loads(json.dumps(padded.to_dict(), allow_nan=False))["workloads"]
+    assert float(row["energy_pj"]) == layer["totals"]["energy_pj"]
+    assert sum(float(row[f"{level}.energy_pj"]) for level in ("DRAM", "RF", "MAC")) == float(row["energy_pj"])
+    assert int(row["DRAM.reads"]) == sum(layer["levels"]["DRAM"]["reads"].values())
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags = []
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+
+def test_names_stay_text():
+    name = "=<script>alert(1)</script>\\1B[2J"
+    text = (ARRAY + CONV).replace("@conv", f'@"{name}"').replace("@RF", f'@"{name}"') + f'cost.assumed "{name}"'
+    report = estimate(parse(text))
+    assert "script" not in {tag for tag, _ in Page(report.to_html()).tags}
+    assert "\x1b" not in report.to_text("all") + report.to_csv() + report.to_html()
+    assert not any(cell.startswith("=") for row in csv.reader(io.StringIO(report.to_csv())) for cell in row)
+
+
+def test_the_page_is_whole_and_no_layer_is_above_the_roof():
+    text = estimate(parse(CONV + "\n" + TRANSPOSED), "eyeriss").to_html()
+    tags = Page(text).tags
+    assert not any({"src", "href"} & set(attributes) for _, attributes in tags)
+    assert not re.search(r"url\(|@import|https?:", text)
+    start, roof = next((at, it) for at, (_, it) in enumerate(tags) if it.get("class") == "limit")
+    xs, ys = zip(*(map(float, point.split(",")) for point in roof["points"].split()), strict=True)
+    dots = [(float(it["cx"]), float(it["cy"])) for tag, it in tags[start:] if tag == "circle"]
+    assert len(dots) == 2
+    assert all(y >= np.interp(x, xs, ys) - 1 for x, y in dots)
+
+
+@pytest.mark.parametrize("text", ["", "cost.work @idle [] reads 0 writes 0"])
+def test_an_empty_report_renders(text):
+    report = estimate(parse(text), "simba")
+    assert ["total", "0", "0", "0"] in rows(report.to_text("all"))
+    assert report.to_html().endswith("</html>\n")
+
+
+@pytest.mark.parametrize("values", [[5], [1.4e7, 2.1e7], [0.001, 1e12], [999, 1001]])
+def test_an_axis_has_readable_ticks(values):
+    axis = Axis("", values, str)
+    assert 2 <= len(axis.ticks()) <= 13
+    assert all(0 <= axis.fraction(value) <= 1 for value in (*values, *axis.ticks()))
+
+
+def test_energy_takes_the_fitting_unit():
+    assert list(map(energy, (0.25, 999.96, 1.5e6, 2e16))) == ["0.2500 pJ", "1.000 nJ", "1.500 uJ", "2.000e+04 J"]

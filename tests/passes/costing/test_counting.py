@@ -1,0 +1,157 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from stair.ir import DiagnosticError
+from stair.parser import parse
+from stair.passes import estimate
+
+UNIT = "cost.work @unit [add = 1] reads 0 writes 0"
+
+
+def cost(text, **options):
+    return estimate(parse(text, filename="in.mlir"), "gemmini", **options)
+
+
+def runs(text, **options):
+    return sum(entry.count for entry in cost(text, **options).other_work if entry.name.startswith("unit"))
+
+
+def main(body, arguments="%n: index, %flag: i1"):
+    return f"func.func @main({arguments}) {{\n{body}\nreturn\n}}\n"
+
+
+@st.composite
+def programs(draw):
+    """Functions that call later ones in loops, as IR and as Python."""
+    count, ir, python = draw(st.integers(1, 4)), [], []
+    for at in range(count):
+        body, python = [], [*python, f"def f{at}():"]
+        for number in range(draw(st.integers(1, 3))):
+            low, high, step = draw(st.integers(-2, 2)), draw(st.integers(0, 5)), draw(st.integers(1, 3))
+            callee = draw(st.integers(at, count - 1))
+            action = f"func.call @f{callee}() : () -> ()" if callee > at else UNIT
+            python.append(f"  for _ in range({low}, {high}, {step}): {f'f{callee}()' if callee > at else 'tick(1)'}")
+            bounds = [f"%{name}{number}" for name in "lhs"]
+            body += [f"{name} = arith.constant {n} : index" for name, n in zip(bounds, (low, high, step), strict=True)]
+            header = draw(
+                st.sampled_from(
+                    [
+                        "scf.for %i = {} to {} step {}".format(*bounds),
+                        "scf.parallel (%i) = ({}) to ({}) step ({})".format(*bounds),
+                        f"affine.for %i = {low} to {bounds[1]} step {step}",
+                        f"affine.parallel (%i) = ({low}) to ({high}) step ({step})",
+                    ]
+                )
+            )
+            body.append(f"{header} {{\n{action}\n}}")
+        ir.append(main("\n".join(body), "").replace("@main", f"@f{at}"))
+    return "".join(ir), "\n".join([*python, "f0()"])
+
+
+@settings(max_examples=60)
+@given(programs())
+def test_counts_equal_those_of_running_the_program(program):
+    ticks = []
+    exec(program[1], {"tick": ticks.append})
+    assert runs(program[0], function="f0") == len(ticks)
+
+
+def test_tiled_loops_have_constant_trips():
+    text = f"""
+    %one = arith.constant 1 : index
+    %eight = arith.constant 8 : index
+    affine.for %i = 0 to 64 step 16 {{
+      affine.for %j = affine_map<(d) -> (d)>(%i) to affine_map<(d) -> (d + 16)>(%i) step 8 {{
+        %end = arith.addi %j, %eight : index
+        scf.for %k = %j to %end step %one {{ {UNIT} }}
+      }}
+    }}"""
+    assert runs(main(text)) == 64
+
+
+@pytest.mark.parametrize(
+    ("body", "wanted", "assumption"),
+    [
+        (f"affine.for %i = 0 to %n {{ {UNIT} }}", 1, "'affine.for' has no constant trip count"),
+        (f"scf.if %flag {{ {UNIT} }} else {{ {UNIT} }}", 2, "every branch is counted"),
+        (f"scf.while : () -> () {{ scf.condition(%flag) }} do {{ {UNIT} scf.yield }}", 1, "counted once (in.mlir:2)"),
+        (f"cf.br ^next\n^next:\n{UNIT}", 1, "each block that 'cf.br' joins"),
+        (f'"my.loop"() ({{ {UNIT} }}) : () -> ()', 1, "'my.loop' is not understood"),
+    ],
+)
+def test_what_cannot_be_known_is_stated(body, wanted, assumption):
+    assert runs(main(body)) == wanted
+    assert any(assumption in text for text in cost(main(body)).assumptions)
+
+
+def test_a_constant_condition_takes_one_branch():
+    assert runs(main(f"%no = arith.constant false\nscf.if %no {{ {UNIT} {UNIT} }} else {{ {UNIT} }}")) == 1
+
+
+def test_nothing_is_dropped():
+    body = """affine.for %i = 0 to 3 {
+      "my.sort"() : () -> ()
+      "stablehlo.custom_call"() {call_target_name = "x"} : () -> ()
+      func.call @library() : () -> ()
+    }
+    func.call @main() : () -> ()"""
+    text = main(body, "") + "func.func private @library()\n" + main(UNIT, "").replace("@main", "@spare")
+    assert [(it.name, it.count, it.reason) for it in cost(text).uncounted] == [
+        ("my.sort", 3, "no cost is known for it"),
+        ("stablehlo.custom_call", 3, "it is not lowered to linalg"),
+        ("@library", 3, "it has no body here"),
+        ("@main", 1, "the call is recursive"),
+        ("@spare", 1, "nothing that is counted calls it"),
+    ]
+    assert "my.sort" in str(cost(text))
+
+
+def test_deep_calls_and_loops_need_no_recursion():
+    chain = [f"func.func @f{at}() {{\ncall @f{at + 1}() : () -> ()\nreturn\n}}\n" for at in range(1500)]
+    loops = "".join(f"affine.for %i{at} = 0 to 1 {{\n" for at in range(1200)) + UNIT + "}" * 1200
+    assert runs("".join(chain) + main(loops, "").replace("@main", "@f1500")) == 1
+
+
+def test_a_count_past_the_limit_is_refused():
+    loops = "".join(f"affine.for %i{at} = 0 to 1000000 {{\n" for at in range(4)) + UNIT + "}" * 4
+    with pytest.raises(DiagnosticError, match="above the limit"):
+        cost(main(loops))
+
+
+def test_scalar_loops_are_summed():
+    body = """affine.for %i = 0 to 10 {
+      %x = affine.load %m[%i] : memref<10xf32>
+      %y = math.fma %x, %x, %x : f32
+      affine.store %y, %m[%i] : memref<10xf32>
+    }"""
+    (entry,) = cost(main(body, "%m: memref<10xf32>")).other_work
+    assert (entry.work.operations, entry.work.reads, entry.work.writes) == ({"multiply": 10, "add": 10}, 10, 10)
+
+
+DYNAMIC_LINALG = """
+%c0 = arith.constant 0 : index
+%flat = tensor.collapse_shape %x [[0, 1], [2]] : tensor<?x2x4xf32> into tensor<?x4xf32>
+%rows = tensor.dim %flat, %c0 : tensor<?x4xf32>
+%out = tensor.empty(%rows) : tensor<?x4xf32>
+%h = linalg.matmul ins(%flat, %w : tensor<?x4xf32>, tensor<4x4xf32>) outs(%out : tensor<?x4xf32>) -> tensor<?x4xf32>
+%y = linalg.matmul ins(%h, %w : tensor<?x4xf32>, tensor<4x4xf32>) outs(%out : tensor<?x4xf32>) -> tensor<?x4xf32>"""
+DYNAMIC_STABLEHLO = """
+%h = stablehlo.dot_general %x, %w, contracting_dims = [2] x [0]
+  : (tensor<?x2x4xf32>, tensor<4x4xf32>) -> tensor<?x2x4xf32>
+%y = stablehlo.dot_general %h, %w, contracting_dims = [2] x [0]
+  : (tensor<?x2x4xf32>, tensor<4x4xf32>) -> tensor<?x2x4xf32>
+"""
+
+
+@pytest.mark.parametrize("body", [DYNAMIC_LINALG, DYNAMIC_STABLEHLO])
+def test_dynamic_sizes_are_bound_or_named(body):
+    text = main(body, "%x: tensor<?x2x4xf32>, %w: tensor<4x4xf32>")
+    assert cost(text, sizes="batch=5").macs == 2 * (5 * 2 * 4 * 4)
+    with pytest.raises(DiagnosticError, match="dynamic size of x"):
+        cost(text)
+
+
+def test_an_unknown_function_gets_a_hint():
+    with pytest.raises(DiagnosticError, match="did you mean '@main'"):
+        cost(main(UNIT), function="mainn")

@@ -1,0 +1,159 @@
+from pathlib import Path
+
+import pytest
+
+from stair.costmodel import search
+from stair.dialects.cost import ReportOp
+from stair.ir import DiagnosticError
+from stair.parser import parse, parse_file
+from stair.passes import cost_hooks, estimate, run_pipeline
+from stair.passes.costing import mapping
+from stair.printer import to_text
+from stair.tools.testing import assert_roundtrip
+
+EXAMPLES = Path(__file__).parents[3] / "examples" / "dataflow"
+BY_HAND = (EXAMPLES / "by_hand.mlir").read_text()
+UNMAPPED = BY_HAND.partition("// Leave")[0]
+# The stem, the depthwise and the pointwise layer, two runs of the block, and the logits.
+CNN_MACS = 32 * 32 * (27 * 32 + 9 * 32 + 32 * 64 + 2 * 9 * 64 * 64) + 64 * 10
+
+
+def only_layer(text, **options):
+    (layer,) = estimate(parse(text), **options).to_dict()["workloads"]
+    return layer
+
+
+def mapped(text, pipeline="map"):
+    module = parse(text)
+    run_pipeline(module, pipeline)
+    return to_text(assert_roundtrip(module))
+
+
+def test_a_typed_mapping_costs_what_a_count_by_hand_gives():
+    layer = only_layer(BY_HAND)
+    assert layer["levels"]["DRAM"]["reads"] == {"input": 64, "weight": 256, "output": 0}
+    assert layer["levels"]["Buffer"]["writes"] == {"input": 256, "weight": 256, "output": 512}
+    assert layer["totals"]["energy_pj"] == (320 + 64) * 64 + 1536 + 1024 + 512 * 0.25
+    assert layer["totals"]["cycles"] == 128
+    assert not layer["optimal"]
+    assert 0 < layer["lower_bound"] <= only_layer(UNMAPPED)["lower_bound"] < layer["totals"]["edp_pj_cycles"]
+
+
+@pytest.mark.parametrize("arch", ["eyeriss", "gemmini", "simba", "tpuv1", EXAMPLES / "edge.mlir"], ids=str)
+def test_every_mac_of_a_network_is_costed(arch):
+    module = parse_file(EXAMPLES / "cnn.mlir")
+    before = to_text(module, locations=True)
+    report = estimate(module, arch=arch).to_dict()
+    assert to_text(module, locations=True) == before
+    assert [(it["name"], it["count"]) for it in report["workloads"]][2:4] == [("pointwise", 1), ("block", 2)]
+    assert (report["totals"]["macs"], report["uncounted"]) == (CNN_MACS, [])
+    entries = report["workloads"] + report["other_work"]
+    assert report["totals"]["cycles"] == pytest.approx(sum(it["count"] * it["totals"]["cycles"] for it in entries))
+
+
+def test_every_step_is_ir_with_the_same_cost():
+    text = (EXAMPLES / "cnn.mlir").read_text()
+    wanted = estimate(parse(text), "gemmini")
+    for step in ("to-linalg", "to-dataflow", "map{arch=gemmini}", "to-cost", "to-cost"):
+        text = mapped(text, step)
+        report = estimate(parse(text), "gemmini")
+        assert report.totals() == wanted.totals()
+        assert all(layer.optimal for layer in report.layers)
+    (bill,) = (op for op in parse(text).walk() if isinstance(op, ReportOp))
+    assert (bill.energy_pj, bill.cycles) == (wanted.energy_pj, wanted.cycles)
+
+
+@pytest.mark.parametrize(("old", "new"), [("mesh = 4", "mesh = 8"), ("lower_bound = ", "lower_bound = 9")])
+def test_an_edit_voids_the_proof(old, new):
+    text = mapped(UNMAPPED)
+    assert only_layer(text)["optimal"]
+    assert not only_layer(text.replace(old, new))["optimal"]
+
+
+def test_a_partial_mapping_keeps_its_loops_and_comments():
+    begun = "dataflow.mapping @m of @gemm on @tiny attributes {partial} {\n dataflow.loops @Rows [M = 2] // half\n}"
+    text = mapped(UNMAPPED + begun)
+    assert "[M = 2] // half" in text
+    assert "partial" not in text
+    assert only_layer(text)["totals"] == only_layer(UNMAPPED + begun)["totals"]
+    assert only_layer(text)["totals"]["cycles"] == 256
+
+
+def test_a_mapping_may_name_a_bundled_architecture():
+    workload = "dataflow.workload @w [M = 6, K = 4] output[M] += weight[M, K] * input[K]\n"
+    text = workload + "dataflow.mapping @m of @w on @simba attributes {partial} { dataflow.loops @PEs [M = 2] }"
+    assert only_layer(text)["mapping"]["PEs"] == [["M", 2]]
+    with pytest.raises(DiagnosticError, match="did you mean '@PEs'"):
+        only_layer(text.replace("@PEs", "@PE"))
+
+
+def test_each_objective_is_least_under_itself():
+    text = "dataflow.workload @w [M = 50, K = 197, N = 30] output[M, N] += weight[M, K] * input[K, N]"
+    totals = {it: only_layer(text, arch="eyeriss", objective=it)["totals"] for it in ("edp", "energy", "latency")}
+    for objective, figure in (("edp", "edp_pj_cycles"), ("energy", "energy_pj"), ("latency", "cycles")):
+        assert totals[objective][figure] == pytest.approx(min(it[figure] for it in totals.values()))
+    assert totals["energy"]["cycles"] > totals["latency"]["cycles"]
+
+
+def test_identical_layers_are_searched_once(monkeypatch):
+    searches = []
+    monkeypatch.setattr(mapping, "search", lambda *given, **named: searches.append(given) or search(*given, **named))
+    twin = "dataflow.workload @twin [M = 8, K = 8, N = 8] output[M, N] += weight[M, K] * input[K, N]"
+    assert len(estimate(parse(UNMAPPED + twin)).layers) == 2
+    assert len(searches) == 1
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "message"),
+    [
+        ("capacity_values = 64", "capacity_values = 20", 14, "Buffer needs 26 values and holds 20"),
+        ("mesh = 4", "mesh = 2", 13, "Rows needs 4 instances and has 2"),
+        ("[N = 4, M = 2]", "[N = 2, M = 2]", 11, "the loops of N cover 4 of its 8 points"),
+        ("mesh = 4", "mesh = 0", 4, "mesh of Rows must be a whole number"),
+        ("mac_pj = 0.25", 'macs_per_operation = {add = "x"}', 6, "add in macs_per_operation must be a number"),
+        ("// Leave", "dataflow.mapping @m of @gemm on @tiny {} //", 11, "is a second mapping of @gemm on @tiny"),
+    ],
+)
+def test_faults_are_located_with_their_numbers(old, new, line, message):
+    with pytest.raises(DiagnosticError) as caught:
+        estimate(parse(BY_HAND.replace(old, new)))
+    assert message in caught.value.diagnostics[0].message
+    assert caught.value.diagnostics[0].line == line
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("", {}, "defines no architecture; choose one"),
+        ("", {"arch": "eyeris"}, "did you mean 'eyeriss'"),
+        ("", {"arch": EXAMPLES / "cnn.mlir"}, "must define one 'dataflow.architecture'"),
+        ("", {"arch": "simba", "objective": "enrgy"}, "did you mean 'energy'"),
+        (UNMAPPED + (EXAMPLES / "edge.mlir").read_text(), {}, "several architectures"),
+        (UNMAPPED.replace("capacity_values = 64", "capacity_values = 2"), {}, "cannot map @gemm on @tiny: .*Buffer"),
+    ],
+)
+def test_bad_choices_are_explained(text, options, message):
+    with pytest.raises(DiagnosticError, match=message):
+        estimate(parse(text), **options)
+
+
+def test_other_work_streams_through_every_keeper():
+    hardware = BY_HAND.replace("mac_pj = 0.25", "mac_pj = 0.25, macs_per_operation = {divide = 4}")
+    report = estimate(parse(hardware + "cost.work @w [add = 10, divide = 5] reads 40 writes 20 {count = 3}"))
+    (entry,) = report.other_work
+    assert entry.energy_pj == 60 * 64 + 60 * 2 + (10 + 5 * 4) * 0.25
+    assert entry.cycles == 40 / 4
+    assert report.energy_pj == report.layers[0].energy_pj + 3 * entry.energy_pj
+    assert report.assumptions[-1].endswith("one MAC: add")
+
+
+def test_the_hook_writes_each_cost_beside_its_op():
+    module = parse_file(EXAMPLES / "cnn.mlir")
+    report = estimate(module, "gemmini")
+    text = to_text(module, hooks=cost_hooks(module, report))
+    remarks = {line.split()[0]: line.partition("  // ")[2] for line in text.splitlines() if "  // " in line}
+    assert set(remarks) == {"%stem", "%depthwise", "%pointwise", "%pooled", "%logits", "%block", "%sum", "%relu"}
+    assert f"{report.layers[2].cycles:,.0f} cycles" in remarks["%pointwise"]
+    shares = [float(remark.partition("(")[2].partition("%")[0]) for remark in remarks.values()]
+    assert sum(shares) == pytest.approx(100, abs=0.5)
+    assert estimate(parse(text), "gemmini").totals() == report.totals()

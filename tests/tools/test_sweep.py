@@ -1,0 +1,171 @@
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from stair.parser import parse
+from stair.passes import estimate
+from stair.tools.cli import main
+from stair.tools.sweeps.points import list_points
+from stair.tools.sweeps.results import Result, read_results
+from stair.tools.sweeps.runners import run_locally
+from stair.tools.sweeps.variations import parse_variation
+from stair.tools.sweeps.views import pareto_keys
+
+ROOT = Path(__file__).parents[2]
+NETWORK = (ROOT / "examples" / "dataflow" / "by_hand.mlir").read_text().partition("// Leave")[0]
+GRID = ["--vary", "Buffer.capacity_values=1,4..64x4", "--vary", "Rows.mesh=2,4"]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("net.mlir").write_text(NETWORK)
+
+
+def sweep(capsys, *flags):
+    assert main(["sweep", "net.mlir", "--json", *flags]) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def stored_lines():
+    return Path("sweep.jsonl").read_text().splitlines() if Path("sweep.jsonl").exists() else []
+
+
+def assert_matches_edited_files(results):
+    assert len(results) == 8
+    for result in results:
+        capacity, mesh = result["parameters"].values()
+        if capacity == 1:
+            assert "Buffer needs 3 values and holds 1" in result["error"]
+        else:
+            edited = NETWORK.replace("values = 64", f"values = {capacity}").replace("mesh = 4", f"mesh = {mesh}")
+            report = estimate(parse(edited))
+            assert (result["totals"]["energy_pj"], result["totals"]["cycles"]) == (report.energy_pj, report.cycles)
+
+
+def test_local_processes_cost_every_point_and_outlast_failures(capsys):
+    assert_matches_edited_files(sweep(capsys, *GRID, "-j", "2", "--plot", "plot.html"))
+    assert "Buffer.capacity_values=64 Rows.mesh=4" in Path("plot.html").read_text()
+
+
+def test_a_dask_cluster_gives_the_same(capsys):
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options) as cluster:
+        results = sweep(capsys, *GRID, "--scheduler", cluster.scheduler_address)
+        assert cluster.scheduler.n_tasks >= 8
+    assert_matches_edited_files(results)
+
+
+def test_a_killed_sweep_resumes_with_nothing_lost(capsys):
+    flags = ["--vary", "Buffer.capacity_values=3..42", "-j", "1"]
+    with subprocess.Popen([sys.executable, "-m", "stair.tools", "sweep", "net.mlir", *flags]) as process:
+        while len(stored_lines()) < 3 and process.poll() is None:
+            time.sleep(0.005)
+        process.send_signal(signal.SIGTERM)
+    before = stored_lines()
+    assert 3 <= len(before) < 40
+    with open("sweep.jsonl", "a") as file:
+        file.write(before[0][:40])
+    assert len(sweep(capsys, *flags)) == len(read_results(Path("sweep.jsonl"))) == 40
+    assert stored_lines()[: len(before)] == before
+    assert len(stored_lines()) == 41
+
+
+def test_only_a_changed_problem_is_run_again(capsys):
+    (first,) = sweep(capsys)
+    assert sweep(capsys) == [first]
+    assert len(stored_lines()) == 1
+    Path("net.mlir").write_text(NETWORK.replace("K = 8", "K = 16"))
+    assert sweep(capsys)[0]["totals"]["macs"] == 2 * first["totals"]["macs"]
+
+
+class Program:
+    """A point that runs a statement in its worker."""
+
+    def __init__(self, point, statement):
+        self.result, self.statement = point.result, statement
+
+    def __reduce__(self):
+        return str, (self.statement,)
+
+
+def test_a_worker_that_dies_costs_only_its_own_point():
+    points = list_points({"net": parse(NETWORK)}, [None], [parse_variation("Rows.mesh=1..4")], {})
+    sources = ["1 / 0", f"__import__('os').kill(__import__('os').getpid(), {signal.SIGTERM})"]
+    costed = "__import__('stair.tools.sweeps.results', fromlist='x').Result('', '', '', {}, {}, error='fine')"
+    programs = [Program(point, source) for point, source in zip(points, [costed, *sources, costed], strict=True)]
+    errors = sorted(result.error.split(",")[0] for result in run_locally(programs, 2, eval))
+    assert errors == ["ZeroDivisionError: division by zero", "fine", "fine", "its process died"]
+
+
+def test_released_results_still_read(capsys):
+    sample = ROOT / "tests" / "released" / "sweep-1.jsonl"
+    assert main(["sweep", "--results", str(sample), "--csv"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[0].startswith("network,architecture,Buffer.capacity_values,macs,energy_pj,cycles")
+    assert "holds 1" in lines[1]
+    assert lines[2].startswith("net.mlir,tiny,64,512,")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("notes\n", "not a result"), ('{"version": 1}\n', "not a result"), ('{"version": 2}', "version 2")],
+)
+def test_another_file_is_left_alone(content, message, capsys):
+    Path("sweep.jsonl").write_text(content)
+    assert main(["sweep", "net.mlir"]) == 1
+    assert message in capsys.readouterr().err
+    assert Path("sweep.jsonl").read_text() == content
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "message"),
+    [
+        ("--vary Bufer.capacity_values=4", 1, "did you mean 'Buffer'?"),
+        ("--vary Rows.mes=4", 1, "did you mean 'mesh'?"),
+        ("--vary Rows.mesh=4.5", 1, "takes an integer"),
+        ("--vary Rows.mesh=1 --vary Rows.mesh=2", 1, "twice"),
+        ("--vary Rows.mesh=1..1000 --vary Buffer.buffering=1..1000", 1, "at most 100000 points"),
+        ("--vary Rows.mesh=1..999999999", 2, "more than 100000 values"),
+        ("--vary Rows.mesh=1..8x1", 2, "does not rise"),
+        ("--vary mesh=4", 2, "expected LEVEL.attribute=VALUES"),
+        ("-o sweep.jsonl", 2, "would replace the file of results"),
+    ],
+)
+def test_mistakes_stop_it_before_any_work(flags, status, message, capsys):
+    with pytest.raises(SystemExit) as stopped:
+        sys.exit(main(["sweep", "net.mlir", *flags.split()]))
+    assert stopped.value.code == status
+    assert message in capsys.readouterr().err
+    assert not os.path.exists("sweep.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("A.x=4..16+4,3", [(4,), (8,), (12,), (16,), (3,)]),
+        ("A.x=0.1..0.3+0.1", [(0.1,), (0.2,), (0.3,)]),
+        ("A.x,B.y=1..4x2", [(1, 1), (2, 2), (4, 4)]),
+        ("A.x,B.y=1:true,2:false", [(1, True), (2, False)]),
+    ],
+)
+def test_values_and_ranges(text, rows):
+    assert list(parse_variation(text).rows) == rows
+
+
+@pytest.mark.parametrize("figures", [2, 3])
+def test_the_front_is_what_no_point_beats(figures):
+    draw = random.Random(figures)
+    points = [tuple(draw.randint(1, 12) for _ in range(figures)) for _ in range(200)]
+    totals = [dict(zip(("energy_pj", "cycles", "area_um2"), point, strict=False)) for point in points]
+    results = [Result(str(at), "n", "a", {}, {}, it | {"macs": 1, "edp_pj_cycles": 1}) for at, it in enumerate(totals)]
+    beaten = {ours for ours in points for it in points if it != ours and all(map(int.__le__, it, ours))}
+    assert pareto_keys(results) == {str(at) for at, point in enumerate(points) if point not in beaten}
