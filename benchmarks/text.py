@@ -8,6 +8,7 @@ dialects that it needs to read the input, which is its quickest setting.
 """
 
 import argparse
+import compileall
 import multiprocessing
 import os
 import resource
@@ -125,6 +126,9 @@ def read_by_xdsl(texts, dialects):
 
 
 def start_up(repeats):
+    # pip compiled xDSL's modules as it installed them. An editable install may not have been.
+    for package in ("ir", "dialects", "parser", "printer", "tools"):
+        compileall.compile_dir(ROOT / package, quiet=1)
     programs = Path(sys.executable).parent
     commands = [(programs / "stair", "opt"), (programs / "xdsl-opt",)]
     times = [[command_seconds(*it, ROOT / "examples/dot.mlir") for it in commands] for _ in range(5 * repeats)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, NamedTuple
 
 from ..ir import (
@@ -11,6 +12,7 @@ from ..ir import (
     DenseResourceAttr,
     DenseStringsAttr,
     FloatType,
+    Grammar,
     IntegerType,
     ShapedType,
     SparseElementsAttr,
@@ -127,4 +129,11 @@ ELEMENTS = grammar_file(
     nested=_nested,
     row=_row,
     scalar=str,
+)
+
+# The same without the type, for an op that gives it elsewhere. Each reads as a function from that type.
+UNTYPED_ELEMENTS = Grammar(
+    ELEMENTS.rules.replace(' ":" TYPE ', " "),
+    "elements such as dense<0>",
+    **ELEMENTS.bindings | {rule: partial(partial, ELEMENTS.bindings[rule]) for rule in ("dense", "sparse", "resource")},
 )

@@ -12,6 +12,8 @@ RESULTS = rf"{RESULT}(?:{SPACE},{SPACE}{RESULT})*+"
 
 # After any space and comments: a word, an arrow, one character, or nothing at the end of the text.
 next_lexeme = re.compile(rf"{SPACE}({BARE_NAME}|->|.|)", re.S).match
+# What picks an op's grammar: its results, their `=`, and a bare name or the quote that opens the generic form.
+op_head = re.compile(rf'(?:({RESULTS})({SPACE}={SPACE})?+)?+({BARE_NAME}|(?="))?').match
 # An op that could go on with optional parts ends here all the same.
 starts_next_statement = re.compile(
     rf"{RESULTS}{SPACE}=|{STRING}\s*\(|\^|\w+\.[A-Za-z_]|(?:return|call|module)\b|[#!][\w$-]+\s*=|\{{-#|loc\s*\("

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ..ir import (
-    Attribute,
-    Block,
     DictAttr,
     FunctionType,
     Grammar,
     Misread,
     Operation,
     Reader,
-    Region,
-    Type,
+    Trait,
     did_you_mean,
 )
 from ..ir.attributes import to_python
@@ -28,27 +26,16 @@ from .formats import format_parser
 from .scopes import Scopes
 
 
-class Generic(NamedTuple):
-    call: tuple[str | None, str, list[str]]
-    successors: list[Block] | None
-    properties: list[Attribute] | None
-    regions: list[Region] | None
-    attributes: dict[str, Attribute] | None
-    signature: Type
+class Syntax(NamedTuple):
+    """How to read an op, and the traits that shape its regions while they are read."""
 
-
-class CustomSyntax(NamedTuple):
-    kind: type[Operation]
     grammar: Grammar
     build: Callable[[Reader, Any], Operation]
+    traits: tuple[Trait, ...] = ()
 
 
-# A custom op's head comes as the plain list of its results and its name.
-OPERATION = grammar_file("operation", "an op", generic=Generic)
-
-
-def build_generic(scopes: Scopes, parts: Generic) -> Operation:
-    (_, name, operands), successors, given, regions, attributes, signature = parts
+def _build_generic(reader: Reader, parts: list[Any]) -> Operation:
+    name, operands, successors, given, regions, attributes, signature = parts
     if not name:
         raise Misread("an op's name cannot be empty", '""')
     if not isinstance(signature, FunctionType):
@@ -62,22 +49,25 @@ def build_generic(scopes: Scopes, parts: Generic) -> Operation:
             properties = {WHOLE_PROPERTIES: whole}
         else:
             raise ValueError(f"the properties of '{name}' are a dictionary, not {whole}")
-    values = scopes.operands(operands, signature.inputs)
+    values = reader.operands(operands, signature.inputs)
     return Operation.create(name, values, signature.results, properties, attributes, regions or (), successors or ())
 
 
-def custom_syntax(name: str, default_dialect: str | None) -> CustomSyntax:
+GENERIC = Syntax(grammar_file("operation", "an op"), _build_generic)
+
+
+def custom_syntax(name: str, default_dialect: str | None) -> Syntax:
     prefixes = [f"{dialect}." for dialect in (default_dialect, "builtin", "func") if dialect]
     spellings = [name] if "." in name else [prefix + name for prefix in prefixes]
     kind = next(filter(None, map(OPERATIONS.find, spellings)), None)
     if kind is None or kind.definition is None:
         raise Misread(_unknown(name, prefixes), name)
     if kind.grammar is not None:
-        return CustomSyntax(kind, kind.grammar, kind.parse)
+        return Syntax(kind.grammar, kind.parse, kind.traits)
     if kind.format is None:
         raise Misread(f"'{name}' has no custom syntax; write it as \"{name}\"(...) : (...) -> ...", name)
     parser = format_parser(kind.definition)
-    return CustomSyntax(kind, parser.grammar, parser.build)
+    return Syntax(parser.grammar, parser.build, kind.traits)
 
 
 def _unknown(name: str, prefixes: list[str]) -> str:
@@ -100,7 +90,7 @@ def name_results(scopes: Scopes, op: Operation, text: str, position: int) -> Non
     if len(results) == 1 and ":" not in text and "," not in text:
         results[0].name = text[1:]
         return scopes.define(text, results[0], position)
-    groups = [group.partition(":") for group in "".join(text.split()).split(",")]
+    groups = [group.partition(":") for group in re.sub(r"//.*|\s", "", text).split(",")]
     counts = [int(count or 1) for _, _, count in groups]
     if sum(counts) != len(results) or 0 in counts:
         raise ValueError(f"'{op.name}' has {counted(len(results), 'result')}, and is given names for {sum(counts)}")

@@ -10,7 +10,7 @@ from ..ir import Block, Misread, Region
 from ..ir.floats import FLOAT_FORMATS
 from ..ir.syntax import BARE_NAME, SUFFIX_NAME
 from .errors import CLOSERS, unexpected
-from .lexemes import RESULTS, SPACE, STRING, VALUE
+from .lexemes import SPACE, STRING, VALUE
 from .numbers import integer
 
 if TYPE_CHECKING:
@@ -23,7 +23,6 @@ _VALUES = rf"{VALUE}(?:{SPACE},{SPACE}{VALUE})*+"
 _ESCAPES = {b"n": b"\n", b"t": b"\t", b"\\": b"\\", b'"': b'"'}
 _match_string = re.compile(STRING).match
 _find_values = re.compile(VALUE).findall
-_match_results = re.compile(rf"({RESULTS})({SPACE}=)?").match
 _match_operands = re.compile(rf"\({SPACE}({_VALUES})?+({SPACE}\))?").match
 _match_label = re.compile(rf"\^{SUFFIX_NAME}").match
 match_dialect_name = re.compile(rf"[#!]{SUFFIX_NAME}").match
@@ -101,17 +100,6 @@ def key(cursor: Cursor, lexeme: str, start: int) -> str:
 
 def boolean(cursor: Cursor, lexeme: str, start: int) -> bool | None:
     return name(cursor, lexeme, start) == "true" if lexeme in ("true", "false") else None
-
-
-def results(cursor: Cursor, lexeme: str, start: int) -> str | None:
-    """The text of `%a, %b:2`, which must be followed by `=`."""
-    found = _match_results(cursor.text, start)
-    if found is None:
-        return None
-    if found[2] is None:
-        raise unexpected(cursor.source, ["'=' after the names of the results"], start, found.end())
-    cursor.position = found.end()
-    return _without_comments(found[1])
 
 
 def operands(cursor: Cursor, lexeme: str, start: int) -> list[str]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lark import Lark, Tree
 from lark.exceptions import LarkError
+from lark.grammar import NonTerminal, Rule
 from lark.lexer import Lexer
 
 from ..ir import Argument, Grammar
@@ -81,6 +82,26 @@ class _Builders:
         return list if build is None else lambda parts: build(*parts)
 
 
+class _Reduction:
+    """What Lark's parser needs of a rule."""
+
+    __slots__ = ("expansion", "origin")
+
+    def __init__(self, rule: Any) -> None:
+        self.expansion = rule.expansion
+        self.origin = NonTerminal(str(rule.origin.name))
+
+
+def _quicken(conf: Any) -> None:
+    """Lark's rules and their names hash and compare in Python, at each step. Plain objects and strings do not."""
+    reductions = {rule: _Reduction(rule) for rule in conf.callbacks if isinstance(rule, Rule)}
+    conf.callbacks = {reductions.get(key, key): callback for key, callback in conf.callbacks.items()}
+    conf.states = {
+        number: {str(name): (action, reductions.get(target, target)) for name, (action, target) in accepted.items()}
+        for number, accepted in conf.states.items()
+    }
+
+
 class State:
     """What may come next. Patterns are tried first, then literals, then the other terminals in their order."""
 
@@ -130,6 +151,7 @@ class Table:
         self.conf = lark.parse_interactive("").parser_state.parse_conf
         # Rules are built from the values of their tokens, so one token object can be fed again and again.
         self.conf.callbacks.update(dict.fromkeys([*patterns, *self.terminals], attrgetter("value")))
+        _quicken(self.conf)
         self.states = {number: State(self, accepted) for number, accepted in self.conf.states.items()}
         for state in self.states.values():
             for first, second in _CONFUSABLE:

@@ -8,6 +8,7 @@ from ..ir import Grammar
 from ..ir.terms import Term
 from . import scanners, terms
 from .affine import EXPRESSION
+from .elements import UNTYPED_ELEMENTS
 from .formats import term_grammar
 from .tables import FaultyGrammar, Table, Terminal
 
@@ -23,7 +24,6 @@ def _nested(grammar: Grammar) -> Terminal:
 TERMINALS = {
     "VALUE": Terminal("a value", "%", scanners.value),
     "VALUES": Terminal("values", "%", scanners.values),
-    "RESULTS": Terminal("", "%", scanners.results),
     "OPERANDS": Terminal("'('", "(", scanners.operands),
     "BLOCK": Terminal("a block", "^", scanners.block),
     "REGION": Terminal("a region", "{", scanners.region),
@@ -41,6 +41,7 @@ TERMINALS = {
     "PLACE": Terminal("a location", "", terms.place),
     "TYPE": Terminal("a type", _LETTERS + "!(", terms.type_),
     "TYPES": Terminal("a type", _LETTERS + "!(", terms.types),
+    "UNTYPED_ELEMENTS": _nested(UNTYPED_ELEMENTS),
     "ATTRIBUTE": Terminal("an attribute", "", terms.attribute),
     "AFFINE": _nested(EXPRESSION),
     "KEY": Terminal("a name", _LETTERS + '"', scanners.key),

@@ -80,7 +80,7 @@ def attributes() -> st.SearchStrategy[ir.Attribute]:
         st.builds(ir.SymbolRefAttr, _keys, st.lists(_keys, max_size=2).map(tuple)),
         st.builds(ir.DenseArrayAttr.of, st.lists(st.integers(-99, 99), max_size=3), st.sampled_from([ir.i64, ir.f32])),
         st.builds(ir.FileLocation, _keys, st.integers(0, 99), st.integers(0, 99)),
-        st.sampled_from([ir.UnitAttr(), ir.OpaqueAttr("any.thing<1,  2>"), ir.OpaqueAttr("any<x>", ir.i32)]),
+        st.sampled_from([ir.UnitAttr(), ir.OpaqueAttr("any.thing<1,  2>"), ir.OpaqueAttr("any<x y>", ir.i32)]),
         affine_maps(),
     )
 
