@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...ir import (
     Attribute,
     Constant,
     Grammar,
+    NoCustomForm,
     Operand,
     Operands,
     Operation,
@@ -17,26 +18,51 @@ from ...ir import (
     Property,
     Reader,
     Result,
-    ShapedType,
     TensorType,
+    Type,
     Value,
     i32,
 )
 from ...ir.diagnostics import counted
 from .attributes import AXES
-from .base import INTEGERS, SCALAR, TENSOR, HloOp, function_type, listed, shape_of, shapes_agree, signature
+from .base import (
+    INTEGERS,
+    SCALAR,
+    TENSOR,
+    HloOp,
+    element_class,
+    element_of,
+    function_type,
+    listed,
+    shape_of,
+    shapes_agree,
+    signature,
+)
 
 
 class ConstantOp(HloOp, name="stablehlo.constant"):
     """A constant tensor."""
 
-    value = Property(Attribute)
-    result = Result(TENSOR, like="value", by=lambda value: getattr(value, "type", None) or _refuse_constant(value))
+    value, result = Property(Attribute), Result(TENSOR)
     traits, format = (*HloOp.traits, Constant), "attr-dict $value"
 
+    @classmethod
+    def infer_types(cls, operands: Sequence[Value], properties: Mapping[str, Attribute]) -> Sequence[Type]:
+        type = getattr(properties["value"], "type", None)
+        if not isinstance(type, TensorType):
+            raise ValueError(f"expected elements such as dense<1.0> : tensor<f32>, found {properties['value']}")
+        return [type]
 
-def _refuse_constant(value: Attribute) -> ShapedType:
-    raise ValueError(f"expected elements such as dense<1.0> : tensor<f32>, found {value}")
+    def print(self, printer: Printer) -> None:
+        if [self.result.type] != self.infer_types((), self.properties):
+            raise NoCustomForm
+        printer.formatted(self)
+
+    def verify(self) -> None:
+        (type,) = self.infer_types((), self.properties)
+        # The elements of a quantized constant are stored as integers.
+        if type != self.result.type and element_class(element_of(self.result)):
+            raise self.error(f"holds {type}, and gives {self.result.type}")
 
 
 class IotaOp(HloOp, name="stablehlo.iota"):

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Sequence
 
-from ...dialects import arith, tensor
+from ...dialects import arith, linalg, tensor
 from ...dialects.func import CallOp, FuncOp, ReturnOp
 from ...ir import Builder, FunctionType, Operation, TensorType, Type, Value
 from ...ir.nesting import Steps, run_nested
+from ...ir.trivia import Comments
 from .emit import CannotLower, Tensor
 from .functions import Functions, argument_names, size_constant
 from .rules import Results, Rule, Site, rules_for
@@ -92,7 +93,7 @@ class _Lowering:
                 continue
             if (rules := rules_for(op.dialect)) is not None:
                 if (rule := rules.by_name.get(op.name)) is None:
-                    self._keep(op)
+                    self._keep_whole(op)
                 else:
                     yield self._apply(rule, op)
             elif isinstance(op, FuncOp):
@@ -110,15 +111,20 @@ class _Lowering:
             raise call.error("is recursive, so the dynamic sizes of this program cannot be bound")
         version = self.functions.version(callee, call)
         if version not in self.started:
-            builder = Builder.before(version.entry.ops[0])
-            for argument, value in zip(version.entry.arguments, call.operands, strict=True):
-                if (constant := size_constant(value)) is not None:
-                    self.disposable.append(size := builder.insert(arith.ConstantOp(constant)))
-                    argument.replace_uses(size.result)
+            self._pass_sizes(call.operands, version.entry.arguments, version.entry.ops[0])
             yield self._function(version, call.operand_types)
         call.callee = version.sym_name
         for result, type in zip(call.results, version.function_type.results, strict=True):
             self._retype(result, type)
+        if isinstance(leaving := version.entry.last_op, ReturnOp):
+            self._pass_sizes(leaving.operands, call.results, call)
+
+    def _pass_sizes(self, given: Sequence[Value], received: Sequence[Value], before: Operation) -> None:
+        """Constants that may be sizes cross into and out of a call."""
+        for source, target in zip(given, received, strict=True):
+            if (constant := size_constant(source)) is not None:
+                self.disposable.append(size := Builder.before(before).insert(arith.ConstantOp(constant)))
+                target.replace_uses(size.result)
 
     def _keep(self, op: Operation) -> None:
         """An op that stays gets operands of the types that it was written for."""
@@ -128,6 +134,10 @@ class _Lowering:
             op.operands = [
                 it if it is None or it.type == type else builder(tensor.CastOp(it, type)) for it, type in pairs
             ]
+
+    def _keep_whole(self, op: Operation) -> None:
+        for inner in op.walk():
+            self._keep(inner)
 
     def _apply(self, rule: Rule, op: Operation) -> Steps:
         site = Site(
@@ -149,7 +159,7 @@ class _Lowering:
         except CannotLower:
             for emitted in reversed(_between(previous, op)):
                 emitted.erase()
-            self._keep(op)
+            self._keep_whole(op)
         except ValueError as error:
             raise op.error(str(error)) from None
         else:
@@ -164,16 +174,25 @@ class _Lowering:
                 if new.type != old.type:
                     self._note_types(old)
                 old.replace_uses(new)
-                if new.name is None and new.op in emitted:
-                    new.name = old.name
-        if op.comments is not None and (heir := emitted[0] if emitted else op.next) is not None:
-            heir.comments = op.comments + heir.comments
+                if new.op in emitted:
+                    _pass_name(old, new, emitted)
+        if op.comments is not None and (heirs := emitted or list(filter(None, [op.next]))):
+            heirs[0].comments = Comments(op.comments.before) + heirs[0].comments
+            heirs[-1].comments = (heirs[-1].comments or Comments()) + Comments(after=op.comments.after)
         op.erase()
         self.changed = True
 
 
 def _children(op: Operation) -> list[Operation]:
     return [child for region in op.regions for block in region.blocks for child in block.ops]
+
+
+def _pass_name(old: Value, new: Value, emitted: Sequence[Operation]) -> None:
+    """Where a reduction's result is reshaped or rounded afterwards, it gets a name too, by which reports know it."""
+    new.name = new.name or old.name
+    for op in emitted if old.name and old.name[0].isalpha() else ():
+        if isinstance(op, linalg.GenericOp) and op is not new.op and "reduction" in op.iterators:
+            op.results[0].name = op.results[0].name or f"{old.name}.acc"
 
 
 def _values(op: Operation, results: Results) -> list[Value | None]:

@@ -8,6 +8,7 @@ from itertools import count
 from ...dialects import arith
 from ...dialects.func import CallOp, FuncOp
 from ...ir import (
+    ArrayAttr,
     DenseElementsAttr,
     IntegerType,
     NameLocation,
@@ -24,10 +25,23 @@ MAX_COPIES = 10_000
 
 
 def argument_names(argument: BlockArgument) -> list[str]:
-    """What a user may call an argument: its name in JAX's debug info, its name in the text, and its position."""
-    location = argument.location.stated if isinstance(argument.location, SourceLocation) else argument.location
-    traced = location.name if isinstance(location, NameLocation) else None
+    """What a user may call an argument: its name in the text, its name in JAX's debug info, and its position."""
+    traced = _traced_name(argument)
+    # An export's `main` only hands its arguments on to the function that was traced.
+    for call, at in argument.uses if traced is None else ():
+        callee = Symbols().find(call, call.callee) if isinstance(call, CallOp) and _is_export(call) else None
+        if isinstance(callee, FuncOp) and callee.body.blocks:
+            traced = _traced_name(callee.entry.arguments[at])
     return list(dict.fromkeys(filter(None, (argument.name, traced, f"arg{argument.index}"))))
+
+
+def _is_export(call: CallOp) -> bool:
+    return call.callee == "_wrapped_jax_export_main"
+
+
+def _traced_name(argument: BlockArgument) -> str | None:
+    location = argument.location.stated if isinstance(argument.location, SourceLocation) else argument.location
+    return location.name if isinstance(location, NameLocation) else None
 
 
 def size_constant(value: Value) -> DenseElementsAttr | None:
@@ -49,10 +63,11 @@ class Functions:
         self.symbols = Symbols()
         self.defined = [op for op in ops if isinstance(op, FuncOp) and op.body.blocks]
         self.called = {
-            self.symbols.find(op, attribute)
+            self.symbols.find(op, item)
             for op in ops
             for attribute in op.properties.values()
-            if isinstance(attribute, SymbolRefAttr)
+            for item in (attribute.items if isinstance(attribute, ArrayAttr) else [attribute])
+            if isinstance(item, SymbolRefAttr)
         }
         # Lowering changes a function in place, so those that may be wanted again as they were are copied first.
         wanted = (it for it in self.defined if it in self.called and (has_dynamic_sizes or _is_scalar(it)))

@@ -32,9 +32,12 @@ class Sizes:
         self, names: Sequence[str], type: TensorType, location: Location, size_names: Mapping[int, str] | None = None
     ) -> TensorType:
         """The static type of an input that goes by any of these names. An entry that says more wins."""
-        self._offered.update(names)
+        # One number is a whole shape only for a dynamic vector, since an input `w` may meet a width named `w`.
+        is_vector = type.shape in (None, (None,))
+        shaped = [it for it in names if is_vector or len(self._given.get(it, ())) != 1]
+        self._offered.update(shaped)
         name = names[0]
-        whole = next((self._given[it] for it in names if it in self._given), None)
+        whole = next((self._given[it] for it in shaped if it in self._given), None)
         if whole is not None:
             declared = (None,) * len(whole) if type.shape is None else type.shape
             if len(whole) != len(declared) or any(

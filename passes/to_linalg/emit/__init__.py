@@ -17,8 +17,9 @@ from .movement import (
     transpose,
     update_slice,
 )
-from .reductions import place, ranks, reduce, reduce_window, window_loops
+from .reductions import reduce, reduce_window, window_loops
 from .scalars import CannotLower, Scalar, calling, in_f32, is_unsigned, limits, where
+from .sequences import repeat, sort
 from .tensors import (
     Tensor,
     accumulate,
@@ -66,13 +67,13 @@ __all__ = [
     "loop_index",
     "loops",
     "pad",
-    "place",
-    "ranks",
     "reduce",
     "reduce_window",
+    "repeat",
     "reshape",
     "reverse",
     "slice_of",
+    "sort",
     "spread",
     "take",
     "transpose",

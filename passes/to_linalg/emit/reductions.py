@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 
-from ....ir import AffineDim, i32
+from ....ir import AffineDim
 from .contractions import Slide
 from .movement import pad
-from .scalars import Scalar, where
-from .tensors import Function, Shape, Subscripts, Tensor, accumulate, empty, filled, loop_index, loops
+from .scalars import Scalar
+from .tensors import Function, Shape, Subscripts, Tensor, accumulate, empty, filled, loops
 
 Start = Tensor | float
 
@@ -61,33 +61,3 @@ def reduce_window(
         [(output, loops(first.rank)) for output in outputs],
         first.rank + extent[0].rank,
     )
-
-
-def ranks(
-    precedes: Callable[[Sequence[Scalar], Sequence[Scalar]], Scalar], keys: Sequence[Tensor], axis: int
-) -> Tensor:
-    """The place of each element in a stable sort along an axis. Each is compared with every other."""
-    first, count = keys[0], len(keys)
-    builder, own = first.builder, loops(first.rank)
-    other = [AffineDim(first.rank) if at == axis else loop for at, loop in enumerate(own)]
-
-    def count_earlier(*scalars: Scalar) -> Scalar:
-        mine, theirs, total = scalars[:count], scalars[count:-1], scalars[-1]
-        stood_earlier = loop_index(builder, first.rank) < loop_index(builder, axis)
-        return total + where(stood_earlier, ~precedes(mine, theirs), precedes(theirs, mine)).cast(i32)
-
-    inputs = [(key, subscripts) for subscripts in (own, other) for key in keys]
-    return accumulate(count_earlier, inputs, [(filled(first.shape, Scalar(builder, i32, 0)), own)], first.rank + 1)[0]
-
-
-def place(operand: Tensor, places: Tensor, axis: int, length: int) -> Tensor:
-    """Move each element along an axis to its place, and keep the first `length` places."""
-    builder, own = operand.builder, loops(operand.rank)
-    other = [AffineDim(operand.rank) if at == axis else loop for at, loop in enumerate(own)]
-    shape = [length if at == axis else size for at, size in enumerate(operand.shape)]
-
-    def choose(element: Scalar, wanted: Scalar, found: Scalar) -> Scalar:
-        return where(wanted.equals(loop_index(builder, axis).cast(wanted.element)), element, found)
-
-    output = filled(shape, Scalar(builder, operand.element, 0)), own
-    return accumulate(choose, [(operand, other), (places, other)], [output], operand.rank + 1)[0]

@@ -71,8 +71,8 @@ _Method = Callable[["Scalar", "Scalar | float"], "Scalar"]
 def _method(binary: _Binary, swapped: bool = False) -> _Method:
     def combine(self: Scalar, other: Scalar | float) -> Scalar:
         left, right = (self.like(other), self) if swapped else (self, self.like(other))
-        folds = not self.is_float and left.known is not None and right.known is not None
-        if folds and (folded := binary.fold(left.known, right.known)) is not None:
+        numbers = [it.known for it in (left, right) if it.known is not None and not it.is_float]
+        if len(numbers) == 2 and (folded := binary.fold(*numbers)) is not None:
             return self.like(bool(folded) if self.element == i1 else folded)
         if self.element == i1 and binary.booleans:
             return left.apply(binary.booleans, right)

@@ -145,11 +145,11 @@ def constant(builder: Builder, values: ArrayLike, element: Type) -> Tensor:
 
 def filled(shape: Shape, value: Tensor | Scalar) -> Tensor:
     """A tensor to accumulate into, which starts with a scalar, or a tensor of rank 0, in every element."""
-    scalar = value.splat if isinstance(value, Tensor) else value
-    if scalar is None:
-        return elementwise(lambda same: same, value, shape=shape)
+    if isinstance(value, Tensor):
+        splat = value.splat
+        return elementwise(lambda same: same, value, shape=shape) if splat is None else filled(shape, splat)
     blank = empty(value.builder, shape, value.element)
-    return blank.like(value.builder(linalg.FillOp([scalar.value], [blank.value])))
+    return blank.like(value.builder(linalg.FillOp([value.value], [blank.value])))
 
 
 def loops(count: int, start: int = 0) -> list[AffineExpr]:

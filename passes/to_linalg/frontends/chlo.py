@@ -77,7 +77,6 @@ RULES.scalars(
 @RULES.of(chlo.TopKOp)
 def _top_k(site: Site, op: chlo.TopKOp) -> list[Tensor]:
     operand = site.tensor(op.operand)
-    axis = operand.rank - 1
-    places = emit.ranks(lambda one, other: one[0] > other[0], [emit.elementwise(total_order, operand)], axis)
-    indices = emit.iota(site.builder, operand.shape, axis, element_type(op.indices.type))
-    return [emit.place(source, places, axis, op.k) for source in (operand, indices)]
+    ordered = emit.sort(lambda one, other: total_order(one[0]) > total_order(other[0]), [operand], operand.rank - 1)
+    values, indices = (emit.slice_of(it, list(map(range, (*operand.shape[:-1], op.k)))) for it in ordered)
+    return [values, emit.cast(indices, element_type(op.indices.type))]

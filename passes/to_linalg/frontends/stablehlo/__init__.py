@@ -1,6 +1,6 @@
 """The rules for StableHLO. Each module adds its own to the table."""
 
-from . import control, elementwise, indexing, movement, products, reductions
+from . import control, custom_calls, elementwise, indexing, movement, products, reductions
 from .table import RULES
 
-__all__ = ["RULES", "control", "elementwise", "indexing", "movement", "products", "reductions"]
+__all__ = ["RULES", "control", "custom_calls", "elementwise", "indexing", "movement", "products", "reductions"]

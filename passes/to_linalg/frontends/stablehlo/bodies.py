@@ -17,7 +17,7 @@ _MAX_OPS = 100_000
 
 
 def scalar_body(site: Site, region: Region) -> Callable[..., list[Scalar]]:
-    return lambda *scalars: _Inliner(site).run(region.block, scalars, _MAX_CALL_DEPTH)
+    return lambda *scalars: _Inliner(site).run(region.blocks[0], scalars, _MAX_CALL_DEPTH)
 
 
 class _Inliner:

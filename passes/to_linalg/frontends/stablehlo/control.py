@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from .....dialects import func, scf, stablehlo, tensor
+from .....dialects import arith, func, scf, stablehlo, tensor
 from .....ir import Block, BlockArgument, Builder, IntegerType, Operation, Pure, Type, Value, index
 from ... import emit
 from ...emit import CannotLower, Scalar, Tensor
 from ...rules import Nested, Results, Site
-from .table import RULES, assertion_message
+from .table import RULES
 
-_PLACEMENTS = ("Sharding", "LayoutConstraint", "annotate_device_placement")
 # Lowers a loop, and gives the last of each value that it changes, by position.
 _Changed = Generator[Sequence[Operation], None, dict[int, Value]]
 _MIRRORED = {"LT": "GT", "LE": "GE", "GT": "LT", "GE": "LE", "NE": "NE", "EQ": "EQ"}
@@ -33,7 +31,7 @@ def _integer(site: Site, value: Value) -> int | None:
     if isinstance(value.op, stablehlo.ConstantOp):
         words = getattr(value.op.value, "words", None)
         return words()[0] if words else None
-    known = site.tensor(value).known if value.op is not None and value.op.dialect != "stablehlo" else None
+    known = site.tensor(value).known if isinstance(value.op, arith.ConstantOp | tensor.BitcastOp) else None
     return None if known is None else int(known)
 
 
@@ -190,18 +188,3 @@ def _get_tuple_element(site: Site, op: stablehlo.GetTupleElementOp) -> Results:
         raise CannotLower
     site.discard(source)
     return [source.values[op.index]]
-
-
-@RULES.of(stablehlo.CustomCallOp)
-def _custom_call(site: Site, op: stablehlo.CustomCallOp) -> Results:
-    """Layouts and shardings mean nothing on one device, and the shape assertions of an export are checked now."""
-    if op.call_target_name in _PLACEMENTS and len(op.inputs) == len(op.results):
-        return op.inputs
-    if (message := assertion_message(op)) is None or op.results:
-        raise CannotLower
-    holds, *sizes = ([*operand.integers(), 0][0] for operand in site.operands)
-    if not holds:
-        shown = {f"{{{at}}}": str(size) for at, size in enumerate(sizes)}
-        reason = re.sub(r"\{\d+\}", lambda found: shown.get(found[0], found[0]), message.partition(" Please see")[0])
-        raise ValueError(f"fails for these sizes: {reason}")
-    return []

@@ -49,7 +49,7 @@ def _shift_arithmetic(x: Scalar, amount: Scalar) -> Scalar:
 
 RULES.scalars(
     {
-        stablehlo.AbsOp: abs,
+        stablehlo.AbsOp: Scalar.__abs__,
         stablehlo.AddOp: operator.add,
         stablehlo.AndOp: operator.and_,
         stablehlo.Atan2Op: calling(math.Atan2Op),
@@ -70,8 +70,8 @@ RULES.scalars(
         stablehlo.MaximumOp: Scalar.maximum,
         stablehlo.MinimumOp: Scalar.minimum,
         stablehlo.MultiplyOp: operator.mul,
-        stablehlo.NegateOp: operator.neg,
-        stablehlo.NotOp: operator.invert,
+        stablehlo.NegateOp: Scalar.__neg__,
+        stablehlo.NotOp: Scalar.__invert__,
         stablehlo.OrOp: operator.or_,
         stablehlo.PopcntOp: calling(math.CtPopOp),
         stablehlo.PowerOp: operator.pow,

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from functools import reduce
 
-from .....dialects import scf, stablehlo
+from .....dialects import stablehlo
 from .....ir import AffineDim, element_type, i1, index
 from ... import emit
 from ...emit import Scalar, Tensor, where
@@ -88,11 +88,4 @@ def _scatter(site: Site, op: stablehlo.ScatterOp) -> Sequence[Tensor]:
         return [emit.update_slice(target, window, starts) for target, window in zip(targets, windows, strict=True)]
 
     updates = [by_update(site.tensor(update)) for update in op.updates]
-    if count == 1:
-        return apply(Scalar(builder, index, 0), inputs)
-    bounds = [Scalar(builder, index, bound).value for bound in (0, count, 1)]
-    loop = scf.ForOp.define(bounds[0], bounds[1], bounds[2], [input.value for input in inputs])
-    with emit.inside(builder, loop.block):
-        results = apply(Scalar(builder, index, loop.counter), list(map(Tensor.like, inputs, loop.carried)))
-        builder.insert(scf.YieldOp([result.value for result in results]))
-    return list(map(Tensor.like, inputs, builder.insert(loop).results))
+    return emit.repeat(count, inputs, apply)

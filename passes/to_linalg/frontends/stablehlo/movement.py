@@ -27,7 +27,7 @@ def _result_shape(site: Site) -> Sequence[int]:
 @RULES.of(stablehlo.ConstantOp)
 def constant(site: Site, op: stablehlo.ConstantOp) -> Tensor:
     value = op.value
-    if not isinstance(value, DenseElementsAttr | DenseResourceAttr):
+    if not isinstance(value, DenseElementsAttr | DenseResourceAttr) or value.type != op.result.type:
         raise CannotLower
     element = value.type.element
     if isinstance(element, IntegerType):
@@ -91,7 +91,7 @@ def _slice(site: Site, op: stablehlo.SliceOp) -> Tensor:
 def _difference(total: Tensor, part: Tensor) -> list[int]:
     """The constants that were added to a part to make a total, which is lowered already."""
     op = total.value.op
-    if not isinstance(op, linalg.GenericOp) or op.inputs[:1] != (part.value,) or len(op.inputs) > 2:
+    if not isinstance(op, linalg.GenericOp) or op.operands[0] is not part.value or len(op.inputs) > 2:
         raise CannotLower
     block = op.body.block
     addition = block.terminator.operands[0].op
@@ -99,9 +99,9 @@ def _difference(total: Tensor, part: Tensor) -> list[int]:
         raise CannotLower
     if isinstance(splat := addition.rhs.op, arith.ConstantOp):
         return [to_python(splat.value)] * part.size
-    if addition.rhs is not block.arguments[1]:
+    if addition.rhs is not block.arguments[1] or not op.maps[1].is_identity:
         raise CannotLower
-    return part.like(op.inputs[-1]).integers()
+    return part.like(op.operands[1]).integers()
 
 
 @RULES.of(stablehlo.RealDynamicSliceOp)

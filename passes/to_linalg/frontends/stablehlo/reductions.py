@@ -71,8 +71,7 @@ def _sort(site: Site, op: stablehlo.SortOp) -> list[Tensor]:
     def precedes(first: Sequence[Scalar], second: Sequence[Scalar]) -> Scalar:
         return comparator(*chain.from_iterable(zip(first, second, strict=True)))[0]
 
-    places = emit.ranks(precedes, operands, axis)
-    return [emit.place(operand, places, axis, operand.shape[axis]) for operand in operands]
+    return emit.sort(precedes, operands, axis)[:-1]
 
 
 @RULES.of(stablehlo.MapOp)

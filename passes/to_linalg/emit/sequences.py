@@ -1,0 +1,62 @@
+"""Emitters of work in which each step waits for the one before."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from ....dialects import scf
+from ....ir import i32, i64, index
+from .scalars import Scalar, where
+from .tensors import Tensor, accumulate, constant, empty, inside, iota, loop_index, loops
+
+Order = Callable[[Sequence[Scalar], Sequence[Scalar]], Scalar]
+
+
+def repeat(count: int, inits: Sequence[Tensor], step: Callable[[Scalar, list[Tensor]], list[Tensor]]) -> list[Tensor]:
+    """Apply `step(number, tensors)` so many times, in an `scf.for`."""
+    builder = inits[0].builder
+    if count < 2:
+        return step(Scalar(builder, index, 0), list(inits)) if count else list(inits)
+    lower, upper, one = (Scalar(builder, index, bound).value for bound in (0, count, 1))
+    loop = scf.ForOp.define(lower, upper, one, [init.value for init in inits])
+    with inside(builder, loop.block):
+        results = step(Scalar(builder, index, loop.counter), list(map(Tensor.like, inits, loop.carried)))
+        builder.insert(scf.YieldOp([result.value for result in results]))
+    return list(map(Tensor.like, inits, builder.insert(loop).results))
+
+
+def _partner_masks(length: int) -> list[int]:
+    """For each stage of a bitonic network, what a position is xor-ed with to give its partner.
+
+    In this form of the network every exchange puts the lesser element first, so the length need not be a power of two.
+    """
+    masks = []
+    for merge in range(max(length - 1, 0).bit_length()):
+        masks += [(2 << merge) - 1, *(1 << bit for bit in reversed(range(merge)))]
+    return masks
+
+
+def sort(precedes: Order, operands: Sequence[Tensor], axis: int) -> list[Tensor]:
+    """The operands sorted together and stably along an axis, and last the index that each element came from."""
+    first = operands[0]
+    builder, length = first.builder, first.shape[axis]
+    masks = _partner_masks(length) if first.size else []
+    table, own = constant(builder, masks, i64), loops(first.rank)
+
+    def stage(number: Scalar, tensors: list[Tensor]) -> list[Tensor]:
+        mask = table.at(number).cast(index)
+
+        def exchange(*scalars: Scalar) -> list[Scalar]:
+            places = [loop_index(builder, loop) for loop in range(first.rank)]
+            here = places[axis]
+            places[axis] = where((partner := here ^ mask) < length, partner, here)
+            mine, theirs = scalars[: len(tensors)], [tensor.at(*places) for tensor in tensors]
+            ahead, behind = precedes(mine[:-1], theirs[:-1]), precedes(theirs[:-1], mine[:-1])
+            goes_first = where(ahead.equals(behind), mine[-1] < theirs[-1], ahead)
+            swaps = goes_first.differs(here < partner)
+            return [where(swaps, other, same) for other, same in zip(theirs, mine, strict=True)]
+
+        blanks = [(empty(builder, first.shape, tensor.element), own) for tensor in tensors]
+        return accumulate(exchange, [(tensor, own) for tensor in tensors], blanks, first.rank)
+
+    return repeat(len(masks), [*operands, iota(builder, first.shape, axis, i32)], stage)
