@@ -25,8 +25,7 @@ def _formatted(text: str, filename: str) -> str:
     syntax = detect_syntax(text, filename)
     if syntax not in SYNTAXES:
         raise DiagnosticError(f"{filename} is in the syntax '{syntax}', which is read but never written")
-    # A file is formatted while it is being worked on, so it need not verify.
-    cases = [to_text(parse(case, filename=filename, syntax=syntax, verify=False)) for case in split_cases(text)]
+    cases = [to_text(parse(case, filename=filename, syntax=syntax)) for case in split_cases(text)]
     result = f"\n{SEPARATOR}\n\n".join(cases)
     return result.replace("\n", "\r\n") if text.partition("\n")[0].endswith("\r") else result
 
