@@ -1,0 +1,233 @@
+"""A kernel's components, written out at the points that a schedule gives one work-item."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import groupby
+
+from attrs import Factory, define, evolve
+
+from ....dialects import arith
+from ....dialects.kernel import ComplexOp, CustomOp, IndexOp, LoadOp, ReduceOp, StoreOp
+from ....dialects.kernel.graph import Graph
+from ....dialects.kernel.indices import MAX_SIZE, Index, Subscripts, Variable, apply_map, variables_of
+from ....dialects.kernel.templates import fill
+from ....ir import AffineMap, FloatAttr, FloatType, IntegerAttr, Operation, TensorType, Type, Value, f32, f64, index
+from . import scalars
+from .code import Code, Term
+from .memory import Lanes, Memory
+from .spelling import HALVES
+
+
+@define
+class Point:
+    """One point of the kernel's space, or with `lanes` a vector of them. Its stores happen only if `conditions` hold."""
+
+    at: Mapping[Variable, Index]
+    lanes: Lanes | None = None
+    conditions: Sequence[str] = ()
+    values: ChainMap[Value, Term | Index] = Factory(ChainMap)
+
+    def within(self, more: Mapping[Variable, Index], lanes: Lanes | None = None) -> Point:
+        """This point inside a loop. What is computed there is forgotten outside."""
+        return evolve(self, at={**self.at, **more}, lanes=lanes or self.lanes, values=self.values.new_child())
+
+    def place(self, subscripts: Subscripts) -> Subscripts:
+        return tuple(subscript.substitute(self.at) for subscript in subscripts)
+
+
+class Body:
+    """`sweep` are the dimensions that no reduction varies with, over which each work-item loops after reducing."""
+
+    def __init__(self, graph: Graph, code: Code, sweep: Sequence[Variable]) -> None:
+        self.graph = graph
+        self.code = code
+        self.memory = Memory(graph.kernel, code)
+        self.sweep = sweep
+        self.definitions: dict[str, None] = {}
+        self.swept = [op for op in graph.ops if self._is_swept(op)]
+        swept = set(self.swept)
+        self.unswept = [op for op in graph.ops if op not in swept]
+        self._functions: dict[CustomOp, str] = {}
+
+    def _is_swept(self, op: Operation) -> bool:
+        return any(not self.graph.varies_with(value).isdisjoint(self.sweep) for value in op.operands)
+
+    def run(self, ops: Sequence[Operation], points: Sequence[Point]) -> None:
+        """The points go through each reduction together, and through everything else one after another."""
+        for reduces, group in groupby(ops, lambda op: isinstance(op, ComplexOp | ReduceOp)):
+            run = list(group)
+            for op in run if reduces else ():
+                self._sum(op, points) if isinstance(op, ComplexOp) else self._fold(op, points)
+            for point in () if reduces else points:
+                for op in run:
+                    self._evaluate(op, point)
+
+    @contextmanager
+    def loops(self, variables: Sequence[Variable], sizes: Sequence[int]) -> Iterator[dict[Variable, Index]]:
+        with ExitStack() as stack:
+            pairs = zip(variables, sizes, strict=True)
+            yield {variable: stack.enter_context(self.code.loop(variable.name, size)) for variable, size in pairs}
+
+    def _known(self, value: Value, point: Point) -> Term | Index:
+        if value in point.values:
+            return point.values[value]
+        if (variable := self.graph.variable_of(value)) is not None:
+            return point.at.get(variable, Index())
+        return Term(self.memory.names[value], value.type)
+
+    def term(self, value: Value, point: Point) -> Term:
+        known, lanes = self._known(value, point), point.lanes
+        if isinstance(known, Term):
+            return known
+        if lanes is None or lanes.variable not in known.variables:
+            return self.code.term(index, 1, self.code.index(known), "position")
+        each = [Term(self.code.index(lanes.pick((known,), at)[0]), index) for at in range(lanes.width)]
+        return self.code.vector([it._replace(text=f"(long)({it.text})") for it in each], "position")
+
+    def _subscripts(self, map: AffineMap, known: Sequence[Term | Index]) -> Subscripts:
+        long = self.code.spelling.signed[64]
+
+        def bounded(term: Term) -> Index:
+            clamped = f"max(min({term.text}, ({long}){MAX_SIZE}), ({long})-{MAX_SIZE})"
+            return self.code.variable("index", clamped, -MAX_SIZE, MAX_SIZE, long)
+
+        return apply_map(map, [it if isinstance(it, Index) else bounded(it) for it in known])
+
+    def _evaluate(self, op: Operation, point: Point) -> None:
+        if isinstance(op, StoreOp):
+            self._store(op, point)
+        elif isinstance(op, LoadOp | IndexOp):
+            point.values[op.result] = self._indexed(op, point)
+        elif isinstance(op, arith.ConstantOp) and isinstance(op.value, FloatAttr | IntegerAttr):
+            number = scalars.literal(op.value.value, op.result.type, self.code.spelling)
+            is_small_index = op.result.type == index and abs(op.value.value) <= MAX_SIZE
+            point.values[op.result] = Index.of(int(op.value.value)) if is_small_index else number
+        elif isinstance(op, CustomOp):
+            point.values[op.result] = self._call(op, point)
+        else:
+            operands = [self.term(operand, point) for operand in op.operands]
+            point.values.update(zip(op.results, scalars.evaluate(self.code, op, operands), strict=True))
+
+    def _indexed(self, op: LoadOp | IndexOp, point: Point) -> Term | Index:
+        known, lanes = [self._known(value, point) for value in op.indices], point.lanes
+        if lanes is None or all(isinstance(it, Index) or it.lanes == 1 for it in known):
+            subscripts = self._subscripts(op.map, known)
+            return self.memory.load(op.tensor, subscripts, lanes) if isinstance(op, LoadOp) else subscripts[0]
+        each = []
+        for at in (min(at, lanes.live - 1) for at in range(lanes.width)):
+            picked = [it.lane(at) if isinstance(it, Term) else it for it in known]
+            subscripts = lanes.pick(self._subscripts(op.map, picked), at)
+            is_load = isinstance(op, LoadOp)
+            each.append(
+                self.memory.element(op.tensor, subscripts) if is_load else Term(self.code.index(*subscripts), index)
+            )
+        return self.code.vector(each, "gathered")
+
+    def _store(self, op: StoreOp, point: Point) -> None:
+        if isinstance(op.tensor.type, TensorType) and 0 in op.tensor.type.dims:
+            return
+        (access,), value, lanes = self.graph.accesses_of(op), self.term(op.value, point), point.lanes
+        subscripts = point.place(access.subscripts)
+        # Of the points that differ only in dimensions that the output lacks, the first stores.
+        lacking = tuple(point.at[dim] for dim in point.at if dim not in variables_of(access.subscripts))
+        if lanes is not None and lanes.variable not in variables_of(lacking):
+            conditions = self._at_origin(lacking, point)
+            if conditions is None or self.memory.store_vector(op.tensor, subscripts, value, conditions, lanes):
+                return
+        for at in range(lanes.live if lanes else 1):
+            conditions = self._at_origin(lanes.pick(lacking, at) if lanes else lacking, point)
+            if conditions is not None:
+                self.memory.store(
+                    op.tensor, lanes.pick(subscripts, at) if lanes else subscripts, value.lane(at), conditions
+                )
+
+    def _at_origin(self, coordinates: Subscripts, point: Point) -> list[str] | None:
+        tests = [self.code.within(coordinate, 1) for coordinate in coordinates]
+        return None if None in tests else [*point.conditions, *(test for found in tests for test in found or ())]
+
+    def _call(self, op: CustomOp, point: Point) -> Term:
+        if op not in self._functions:
+            self._functions[op] = self._define(op)
+        operands = [self.term(operand, point) for operand in op.arguments]
+        lanes, type = max((operand.lanes for operand in operands), default=1), op.result.type
+        calls = [f"{self._functions[op]}({', '.join(it.lane(at).text for it in operands)})" for at in range(lanes)]
+        each = [Term(scalars.rounded(call, type), type) for call in calls]
+        return (
+            self.code.vector(each, op.component) if lanes > 1 else self.code.term(type, 1, each[0].text, op.component)
+        )
+
+    def _define(self, op: CustomOp) -> str:
+        spelling = self.code.spelling
+        name, type = f"{self.code.fresh(op.component)}_{self.graph.digest[:8]}", spelling.value_type(op.result.type)
+        tags = {tag: f"{tag}_in" for tag in op.tags} | {"result": "result_out", "type": type, "id": name}
+        pairs = zip(op.tags, op.arguments, strict=True)
+        parameters = ", ".join(f"const {spelling.value_type(value.type)} {tags[tag]}" for tag, value in pairs)
+        lines = [f"{type} result_out;", *fill(op.code, tags).strip().splitlines(), "return result_out;"]
+        function = "\n  ".join([f"{spelling.function} {type} {name}({parameters}) {{", *lines]) + "\n}"
+        headers = [f'#include "{header}"' for header in op.headers]
+        macros = [f"#define {fill(macro, tags)}".replace("\n", " \\\n") for macro in op.macros]
+        self.definitions.update(dict.fromkeys([*headers, *macros, function]))
+        return name
+
+    def lanes_of(self, op: Operation, point: Point) -> int:
+        varying = variables_of(point.at.get(dim, Index()) for dim in self.graph.varies_with(op.results[0]))
+        return point.lanes.width if point.lanes and point.lanes.variable in varying else 1
+
+    def _fold(self, op: Operation, points: Sequence[Point]) -> None:
+        assert isinstance(op, ReduceOp)
+        for point in points:
+            for total, inner, value in zip(op.totals, op.accumulators, op.initial, strict=True):
+                initial = self.code.widened(self.term(value, point), self.lanes_of(op, point))
+                point.values[total] = point.values[inner] = self.code.accumulator(initial, inner.name or "total")
+        *steps, end = op.body.block.ops
+        with self.loops(self.graph.loops[op], op.sizes) as counters:
+            for point in points:
+                inside = point.within(counters)
+                self.run(steps, [inside])
+                totals = [self.term(total, point) for total in op.totals]
+                updates = [self.code.widened(self.term(value, inside), totals[0].lanes) for value in end.operands]
+                # An accumulator may take another's value from before this step.
+                updates = [self.code.accumulator(it, "before") if it in totals else it for it in updates]
+                for total, update in zip(totals, updates, strict=True):
+                    self.code.write(f"{total.text} = {update.text};")
+
+    def _sum(self, op: ComplexOp, points: Sequence[Point]) -> None:
+        sums = [self.start_sum(op, self.lanes_of(op, point)) for point in points]
+        with self.loops(self.graph.loops[op], op.sizes) as counters:
+            for point, total in zip(points, sums, strict=True):
+                self.multiply_add(total, *self.factors(op, point.within(counters)))
+        for point, total in zip(points, sums, strict=True):
+            self.finish_sum(op, point, total)
+
+    def factors(self, op: ComplexOp, point: Point) -> list[Term]:
+        return [
+            self.memory.load(it.tensor, point.place(it.subscripts), point.lanes) for it in self.graph.accesses_of(op)
+        ]
+
+    def start_sum(self, op: ComplexOp, lanes: int = 1) -> Term:
+        type = f32 if op.result.type in HALVES else op.result.type
+        return self.code.accumulator(scalars.literal(0, type, self.code.spelling)._replace(lanes=lanes), "sum")
+
+    def multiply_add(self, total: Term, *factors: Term) -> None:
+        left, right = (self._extended(factor, total.type) for factor in factors)
+        if isinstance(total.type, FloatType):
+            self.code.write(self.code.spelling.multiply_add.format(total.text, left.text, right.text))
+            return
+        product = scalars.apply(self.code, "arith.muli", [left, right], total.type, "product")
+        self.code.write(
+            f"{total.text} = {scalars.apply(self.code, 'arith.addi', [total, product], total.type, 'next').text};"
+        )
+
+    def _extended(self, term: Term, type: Type) -> Term:
+        if term.type == type or (term.type in HALVES and type != f64):
+            return term
+        return scalars.apply(self.code, "arith.extf" if type == f64 else "arith.extsi", [term], type, "wide")
+
+    def finish_sum(self, op: ComplexOp, point: Point, total: Term) -> None:
+        type = op.result.type
+        point.values[op.result] = (
+            total if total.type == type else scalars.apply(self.code, "arith.truncf", [total], type, "sum")
+        )

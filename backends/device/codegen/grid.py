@@ -1,0 +1,81 @@
+"""Tiles along the axes, the work-items that take them, and the clipping of those that stick out."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from attrs import frozen
+
+from ....dialects.kernel.indices import MAX_SIZE, Index, Variable, unflatten
+from .axes import Axis
+from .body import Point
+from .code import Code
+from .memory import BATCH
+
+
+@frozen
+class Window:
+    """The launch, which has one dimension. For a kernel with a batch, sizes depend on that."""
+
+    group: int
+    _tiles: tuple[Index, ...]
+    _items_per_tile: int = 1
+
+    def tiles(self, batch: int = 0) -> tuple[int, ...]:
+        """How many tiles there are along each axis, from the slowest."""
+        return tuple(count.substitute({BATCH: Index.of(batch)}).constant for count in self._tiles)
+
+    def groups(self, batch: int = 0) -> int:
+        return -(-math.prod(self.tiles(batch)) * self._items_per_tile // self.group)
+
+
+class Span(NamedTuple):
+    """An axis in steps of `tile`. The partial tile is the first if `clips_first`, and otherwise the last."""
+
+    axis: Axis
+    tile: int = 1
+    clips_first: bool = False
+
+    @property
+    def count(self) -> Index:
+        return (self.axis.extent + (self.tile - 1)) // self.tile
+
+    def start(self, code: Code, number: Index) -> Index:
+        """Where a tile starts. A partial first tile starts before the axis."""
+        if not self.clips_first:
+            return number * self.tile
+        overhang = self.count * self.tile - self.axis.extent
+        if overhang.terms:
+            overhang = code.variable("overhang", code.index(overhang), 0, self.tile - 1)
+        return number * self.tile - overhang
+
+    def clipped(self, code: Code, position: Index, hint: str) -> Point:
+        """A position outside the axis computes what its neighbour inside does, and does not store."""
+        extent, text = self.axis.extent, code.index(position)
+        tests = [] if self.tile == 1 else code.within(position, extent)
+        if tests == []:
+            return Point(self.axis.at(position))
+        inside = f"max({text}, 0)" if self.clips_first else f"min({text}, {code.index(extent - 1)})"
+        clamped = code.variable(hint, inside, 0, min(MAX_SIZE, self.axis.size) - 1)
+        return Point(self.axis.at(clamped), conditions=["0"] if tests is None else tests)
+
+
+def joined(*points: Point) -> Point:
+    at: dict[Variable, Index] = {dim: position for point in points for dim, position in point.at.items()}
+    lanes = next((point.lanes for point in points if point.lanes), None)
+    return Point(at, lanes, [condition for point in points for condition in point.conditions])
+
+
+def enter(code: Code, spans: Sequence[Span], group: int, by_group: bool = False) -> tuple[list[Index], Window]:
+    """The number of this work-item's tile along each span, or `by_group` that of its group's. The last is fastest."""
+    order = sorted(range(len(spans)), key=lambda at: not spans[at].axis.is_dynamic)
+    counts = [spans[at].count for at in order]
+    total = counts[0] * math.prod(count.constant for count in counts[1:])
+    source = code.spelling.group_id if by_group else code.spelling.global_id
+    if not by_group and group > 1 and (total.terms or total.constant % group):
+        code.write(f"if ({source} >= {code.index(total)}) return;")
+    number = code.variable("tile", source, 0, min(MAX_SIZE, total.high) - 1)
+    numbers = dict(zip(order, unflatten(number, [count.high for count in counts]), strict=True))
+    return [numbers[at] for at in range(len(spans))], Window(group, tuple(counts), group if by_group else 1)

@@ -1,0 +1,125 @@
+"""The schedule for long reductions: each is split over the lanes of a vector, or over the work-items of a group."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from attrs import evolve
+
+from ....dialects.kernel import ComplexOp, ReduceOp
+from ....dialects.kernel.graph import combiner_of
+from ....dialects.kernel.indices import Index, Variable
+from ....ir import FloatType
+from . import scalars
+from .axes import Axes, Axis
+from .body import Body, Point
+from .code import Term
+from .grid import Span, Window, enter, joined
+from .memory import Lanes
+from .schedule import Schedule
+
+
+def write_rows(body: Body, axes: Axes, schedule: Schedule) -> Window:
+    spans = [Span(axes.planes), Span(axes.rows), Span(axes.columns)]
+    numbers, window = enter(body.code, spans, schedule.group, by_group=schedule.group > 1)
+    row = joined(*(Point(span.axis.at(number)) for span, number in zip(spans, numbers, strict=True)))
+    _Row(body, schedule, row).write()
+    return window
+
+
+class _Row:
+    def __init__(self, body: Body, schedule: Schedule, point: Point) -> None:
+        self.body, self.code, self.point = body, body.code, point
+        self.width, self.group = schedule.lanes, schedule.group
+        self.item = self.code.variable("item", self.code.spelling.local_id, 0, self.group - 1)
+
+    def write(self) -> None:
+        body = self.body
+        # Every work-item of the group computes what belongs to the whole row, and the first stores it.
+        leader = evolve(self.point, conditions=self.code.within(self.item, 1) or ())
+        for op in body.unswept:
+            if isinstance(op, ComplexOp):
+                self._sum(op)
+            elif isinstance(op, ReduceOp):
+                self._fold(op)
+            else:
+                body.run([op], [leader])
+        if body.swept:
+            self._spread(body.sweep, lambda point: body.run(body.swept, [point]))
+
+    def _spread(self, variables: Sequence[Variable], visit: Callable[[Point], None]) -> None:
+        """Visits each point of a range once, in vectors and then singly, or in turns of the group."""
+        if self.group > 1:
+            axis = Axis(tuple(variables))
+            with self.code.loop(variables[-1].name, axis.size, self.item, self.group) as position:
+                visit(self.point.within(axis.at(position)))
+            return
+        *outer, last = variables
+        vectors, lanes = last.size // self.width, Lanes.of(self.width)
+        with self.body.loops(outer, [variable.size for variable in outer]) as counters:
+            if vectors:
+                with self.code.loop(last.name, vectors) as vector:
+                    position = vector * self.width + Index.of(lanes.variable)
+                    visit(self.point.within({**counters, last: position}, lanes if self.width > 1 else None))
+            if last.size % self.width:
+                with self.code.loop(last.name, last.size, vectors * self.width) as position:
+                    visit(self.point.within({**counters, last: position}))
+
+    def _sum(self, op: ComplexOp) -> None:
+        body = self.body
+        sums = {lanes: body.start_sum(op, lanes) for lanes in dict.fromkeys((self.width, 1))}
+
+        def visit(point: Point) -> None:
+            body.multiply_add(sums[self.width if point.lanes else 1], *body.factors(op, point))
+
+        self._spread(body.graph.loops[op], visit)
+        combiner = "arith.addf" if isinstance(op.result.type, FloatType) else "arith.addi"
+        body.finish_sum(op, self.point, self._gather(combiner, sums))
+
+    def _fold(self, op: ReduceOp) -> None:
+        body, code, type = self.body, self.code, op.totals[0].type
+        found = combiner_of(op)
+        assert found is not None
+        combiner, element = found
+        neutral = scalars.identity(combiner.name, type, code.spelling)
+        hint = op.accumulators[0].name or "total"
+        parts = {
+            lanes: code.accumulator(code.widened(neutral, lanes), hint) for lanes in dict.fromkeys((self.width, 1))
+        }
+
+        def visit(point: Point) -> None:
+            body.run([step for step in op.body.block.ops[:-1] if step is not combiner], [point])
+            part = parts[self.width if point.lanes else 1]
+            code.write(f"{part.text} = {self._combine(combiner.name, part, body.term(element, point)).text};")
+
+        self._spread(body.graph.loops[op], visit)
+        initial = body.term(op.initial[0], self.point)
+        self.point.values[op.totals[0]] = self._combine(combiner.name, initial, self._gather(combiner.name, parts))
+
+    def _combine(self, combiner: str, left: Term, right: Term) -> Term:
+        return scalars.apply(self.code, combiner, [left, right], left.type, "folded")
+
+    def _gather(self, combiner: str, parts: dict[int, Term]) -> Term:
+        """Folds the partial results, which are keyed by their lanes, into one that every work-item has."""
+        if self.group > 1:
+            return self._across_group(combiner, parts[1])
+        total = parts[self.width]
+        while total.lanes > 2:
+            halves = (Term(f"{total.text}.{half}", total.type, total.lanes // 2) for half in ("lo", "hi"))
+            total = self._combine(combiner, *halves)
+        if self.width == 1:
+            return total
+        return self._combine(combiner, self._combine(combiner, total.lane(0), total.lane(1)), parts[1])
+
+    def _across_group(self, combiner: str, part: Term) -> Term:
+        code, item = self.code, self.code.index(self.item)
+        cells, reach = code.fresh("parts"), code.fresh("reach")
+        code.write(f"{code.spelling.shared} {code.spelling.value_type(part.type)} {cells}[{self.group}];")
+        code.write(f"{cells}[{item}] = {part.text};")
+        code.write(code.spelling.barrier)
+        with code.block(f"for (int {reach} = {self.group // 2}; {reach} > 0; {reach} /= 2)"):
+            with code.block(f"if ({item} < {reach})"):
+                own, other = (Term(f"{cells}[{at}]", part.type) for at in (item, f"{item} + {reach}"))
+                code.write(f"{own.text} = {self._combine(combiner, own, other).text};")
+            code.write(code.spelling.barrier)
+        return code.term(part.type, 1, f"{cells}[0]", "total")

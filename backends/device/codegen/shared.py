@@ -1,0 +1,77 @@
+"""The schedule for products on a GPU: a square group stages slices of both operands in shared memory.
+
+Neighbouring work-items take neighbouring columns, and fetch neighbouring elements, so that accesses coalesce.
+"""
+
+from __future__ import annotations
+
+from ....dialects.kernel.graph import Access
+from ....dialects.kernel.indices import Index
+from ....ir import element_type
+from .axes import Axes, Axis, stride
+from .body import Body, Point
+from .code import Term
+from .grid import Span, Window, enter, joined
+from .schedule import SHARED_SIDE, Schedule
+
+_DEPTH = 16
+
+
+def write_shared(body: Body, axes: Axes, schedule: Schedule) -> Window:
+    code, product = body.code, body.graph.product
+    assert product is not None and axes.panel is not None
+    rows = Span(axes.rows, schedule.rows * SHARED_SIDE, schedule.clip.startswith("top"))
+    columns = Span(axes.columns, schedule.columns * SHARED_SIDE, schedule.clip.endswith("left"))
+    (plane, row, column), window = enter(code, [Span(axes.planes), rows, columns], schedule.group, by_group=True)
+    item = code.variable("item", code.spelling.local_id, 0, schedule.group - 1)
+    origin, depth = Point(axes.planes.at(plane)), Axis(tuple(body.graph.loops[product]))
+    operands = list(body.graph.accesses_of(product))
+    left = _Stage(body, operands[1 - axes.panel], rows, row, item // SHARED_SIDE)
+    right = _Stage(body, operands[axes.panel], columns, column, item % SHARED_SIDE)
+    pairs = [(down, across) for down in left.offsets for across in right.offsets]
+    sums = [body.start_sum(product) for _ in pairs]
+    with code.loop("slice", -(-depth.size // _DEPTH)) as slice:
+        for stage in (left, right):
+            stage.fetch(origin, depth, slice * _DEPTH, item)
+        code.write(code.spelling.barrier)
+        with code.loop("k", _DEPTH) as k:
+            for (down, across), total in zip(pairs, sums, strict=True):
+                body.multiply_add(total, left.read(k, down), right.read(k, across))
+        code.write(code.spelling.barrier)
+    for (down, across), total in zip(pairs, sums, strict=True):
+        point = joined(origin, left.point(down), right.point(across))
+        body.finish_sum(product, point, total)
+        body.run([op for op in body.unswept if op is not product], [point])
+    return window
+
+
+class _Stage:
+    """One operand's slice in shared memory. `offsets` are the places along its side that this work-item multiplies."""
+
+    def __init__(self, body: Body, operand: Access, span: Span, number: Index, first: Index) -> None:
+        self.body, self.code, self.operand, self.span = body, body.code, operand, span
+        self.start = span.start(self.code, number)
+        self.offsets = [first + offset for offset in range(0, span.tile, SHARED_SIDE)]
+        self.type, self.cells = element_type(operand.tensor.type), self.code.fresh("staged")
+        # The spare column keeps a transposing write from hitting one bank.
+        declared = f"{self.code.spelling.value_type(self.type)} {self.cells}[{_DEPTH}][{span.tile + 1}]"
+        self.code.write(f"{self.code.spelling.shared} {declared};")
+
+    def point(self, offset: Index) -> Point:
+        return self.span.clipped(self.code, self.start + offset, "place")
+
+    def _cell(self, k: Index, offset: Index) -> str:
+        return f"{self.cells}[{self.code.index(k)}][{self.code.index(offset)}]"
+
+    def fetch(self, origin: Point, depth: Axis, first: Index, item: Index) -> None:
+        code, side, group = self.code, self.span.tile, SHARED_SIDE**2
+        is_deep_first = stride(self.operand, depth.dims[-1]) == 1
+        for element in (item + turn for turn in range(0, side * _DEPTH, group)):
+            k, offset = (element % _DEPTH, element // _DEPTH) if is_deep_first else (element // side, element % side)
+            tests = code.within(first + k, depth.size)
+            point = joined(origin, self.point(offset), Point(depth.at(first + k)))
+            value = self.body.memory.element(self.operand.tensor, point.place(self.operand.subscripts), tests or ())
+            code.write(f"{self._cell(k, offset)} = {'0' if tests is None else value.text};")
+
+    def read(self, k: Index, offset: Index) -> Term:
+        return self.code.term(self.type, 1, self._cell(k, offset), "factor")

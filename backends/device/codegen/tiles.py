@@ -1,0 +1,72 @@
+"""The schedule that any kernel can take: each work-item holds a tile of points in registers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ....dialects.kernel.indices import MAX_SIZE, Index
+from .axes import Axes
+from .body import Body, Point
+from .grid import Span, Window, enter, joined
+from .memory import Lanes
+from .schedule import Schedule
+
+
+def write_tiles(body: Body, axes: Axes, schedule: Schedule) -> Window:
+    code = body.code
+    rows = Span(axes.rows, schedule.rows, schedule.clip.startswith("top"))
+    columns = Span(axes.columns, schedule.columns, schedule.clip.endswith("left"))
+    # A core that takes one tile of a product after another keeps its panel in the cache.
+    if body.graph.product is not None and schedule.lanes > 1:
+        (plane, column, row), window = enter(code, [Span(axes.planes), columns, rows], schedule.group)
+    else:
+        (plane, row, column), window = enter(code, [Span(axes.planes), rows, columns], schedule.group)
+    top = rows.start(code, row)
+    lines = [joined(Point(axes.planes.at(plane)), rows.clipped(code, top + at, "row")) for at in range(rows.tile)]
+    if schedule.lanes == 1:
+        left = columns.start(code, column)
+        _write_points(body, lines, [columns.clipped(code, left + at, "column") for at in range(columns.tile)])
+    else:
+        _write_vectors(body, lines, columns, column, schedule.lanes)
+    return window
+
+
+def _write_points(body: Body, rows: Sequence[Point], columns: Sequence[Point]) -> None:
+    points = [joined(row, column) for row in rows for column in columns]
+    body.run(body.unswept, points)
+    if body.swept:
+        with body.loops(body.sweep, [dim.size for dim in body.sweep]) as counters:
+            body.run(body.swept, [point.within(counters) for point in points])
+
+
+def _write_vectors(body: Body, rows: Sequence[Point], span: Span, number: Index, width: int) -> None:
+    """Whole tiles take one branch, and the partial tile another."""
+    code, axis = body.code, span.axis
+    whole, rest = axis.extent // span.tile, axis.extent % span.tile
+
+    def write(start: Index, count: int) -> None:
+        lane = Lanes.of(width).variable
+        starts = range(0, count, width)
+        columns = [Point(axis.at(start + at + Index.of(lane)), Lanes(lane, min(width, count - at))) for at in starts]
+        _write_points(body, rows, columns)
+
+    def write_partial() -> None:
+        start = Index() if span.clips_first else whole * span.tile
+        if body.graph.reductions and not axis.is_dynamic:
+            write(start, rest.constant)
+            return
+        with code.loop("column", rest if span.clips_first else axis.extent, start) as column:
+            _write_points(body, rows, [Point(axis.at(column))])
+
+    if rest == Index():
+        write(number * span.tile, span.tile)
+    elif whole == Index():
+        write_partial()
+    else:
+        skipped = span.count - whole if span.clips_first else Index()
+        bound = f">= {code.index(skipped)}" if span.clips_first else f"< {code.index(whole)}"
+        with code.block(f"if ({code.index(number)} {bound})"):
+            among_whole = code.variable("whole", code.index(number - skipped), 0, min(MAX_SIZE, whole.high) - 1)
+            write(among_whole * span.tile + (rest if span.clips_first else 0), span.tile)
+        with code.block("else"):
+            write_partial()

@@ -1,0 +1,169 @@
+"""NVIDIA GPUs, through NVRTC and the driver's API."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+import weakref
+from collections.abc import Callable, Sequence
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from ...ir import DiagnosticError
+from .codegen.kernel import Kernel, source_of
+from .codegen.schedule import Processor
+from .codegen.spelling import CUDA
+from .runtime import Buffer, Bytes, Device, DeviceArray, DeviceError, Launcher
+
+_INSTALL = "install Stair with the extra 'cuda' (pip install 'stair[cuda]')"
+
+
+def _bindings(name: str) -> Any:
+    try:
+        return import_module(f"cuda.bindings.{name}")
+    except ImportError:
+        raise DiagnosticError(f"the backend 'cuda' needs cuda-bindings and NVRTC: {_INSTALL}") from None
+
+
+def _call(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Every function of the bindings gives a status, and then its result if it has one."""
+    status, *results = function(*arguments)
+    if int(status):
+        raise DeviceError(f"{function.__name__} gives {status.name}")
+    return results[0] if results else None
+
+
+def compile_to_cubin(source: str, architecture: str) -> bytes:
+    """Machine code for an architecture such as "sm_90". This needs no GPU."""
+    nvrtc = _bindings("nvrtc")
+    try:
+        program = _call(nvrtc.nvrtcCreateProgram, source.encode(errors="replace"), b"kernels.cu", 0, [], [])
+    except RuntimeError:
+        raise DiagnosticError(f"the backend 'cuda' cannot load NVRTC: {_INSTALL}") from None
+    try:
+        options = [option.encode() for option in (*CUDA.options, f"--gpu-architecture={architecture}", "-I.")]
+        if int(nvrtc.nvrtcCompileProgram(program, len(options), options)[0]):
+            log = bytearray(_call(nvrtc.nvrtcGetProgramLogSize, program))
+            _call(nvrtc.nvrtcGetProgramLog, program, log)
+            raise DeviceError(log.decode(errors="replace").rstrip("\0\n"))
+        cubin = bytearray(_call(nvrtc.nvrtcGetCUBINSize, program))
+        _call(nvrtc.nvrtcGetCUBIN, program, cubin)
+        return bytes(cubin)
+    finally:
+        nvrtc.nvrtcDestroyProgram(program)
+
+
+def open_device(wanted: int | str | None) -> CudaDevice:
+    """By its number. The default is the first."""
+    driver = _bindings("driver")
+    try:
+        _call(driver.cuInit, 0)
+        count = _call(driver.cuDeviceGetCount)
+    except (RuntimeError, DeviceError):
+        count = 0
+    if not count:
+        advice = "use the backend 'opencl', or 'stair emit --target cuda' for the source"
+        raise DiagnosticError(f"the backend 'cuda' needs an NVIDIA GPU and its driver, and finds none; {advice}")
+    number = "0" if wanted in (None, "gpu") else str(wanted)
+    if number not in map(str, range(count)):
+        raise DiagnosticError(f"there is no CUDA device '{wanted}'; their numbers are 0 to {count - 1}")
+    return _opened(int(number))
+
+
+@cache
+def _opened(number: int) -> CudaDevice:
+    return CudaDevice(_bindings("driver"), number)
+
+
+class CudaDevice(Device):
+    """Uses the primary context, as other libraries in the process do, and its default stream."""
+
+    spelling = CUDA
+    processor = Processor("gpu")
+
+    def __init__(self, driver: Any, number: int) -> None:
+        super().__init__()
+        self._driver, device = driver, _call(driver.cuDeviceGet, number)
+        self._context = _call(driver.cuDevicePrimaryCtxRetain, device)
+        self.name = _call(driver.cuDeviceGetName, 256, device).partition(b"\0")[0].decode()
+        attributes = (f"CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_{part}" for part in ("MAJOR", "MINOR"))
+        major, minor = (_call(driver.cuDeviceGetAttribute, driver.CUdevice_attribute[it], device) for it in attributes)
+        self._architecture = f"sm_{major}{minor}"
+        self._textures: list[tuple[Any, Any]] = []
+
+    def _do(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        # The current context belongs to the thread, and others may have changed it.
+        _call(self._driver.cuCtxPushCurrent, self._context)
+        try:
+            return _call(function, *arguments)
+        finally:
+            self._driver.cuCtxPopCurrent()
+
+    def _free_with(self, owner: object, free: Callable[..., Any], handle: Any) -> None:
+        # At exit the driver frees everything itself, and may be gone already.
+        weakref.finalize(owner, self._do, free, handle).atexit = False
+
+    def compile(self, kernels: Sequence[Kernel]) -> list[Launcher]:
+        driver, cubin = self._driver, compile_to_cubin(source_of(kernels, CUDA), self._architecture)
+        module = Buffer(self._do(driver.cuModuleLoadData, cubin), len(cubin))
+        self._free_with(module, driver.cuModuleUnload, module.handle)
+        return [self._launcher(module, kernel) for kernel in kernels]
+
+    def _launcher(self, module: Buffer, kernel: Kernel) -> Launcher:
+        driver, group = self._driver, kernel.window.group
+
+        @cache
+        def function() -> Any:
+            return self._do(driver.cuModuleGetFunction, module.handle, kernel.name.encode())
+
+        def launch(arguments: Sequence[Any], groups: int) -> None:
+            # The driver takes the address of each argument, and has copied them when it returns.
+            cells = [np.array(argument) for argument in arguments]
+            addresses = (ctypes.c_void_p * len(cells))(*(cell.ctypes.data for cell in cells))
+            self._do(driver.cuLaunchKernel, function(), groups, 1, 1, group, 1, 1, 0, 0, ctypes.addressof(addresses), 0)
+
+        return launch
+
+    def image(self, array: DeviceArray) -> Any:
+        driver = self._driver
+        width, height = max(1, array.shape[-1]), max(1, math.prod(array.shape[:-1]))
+        layout = driver.CUDA_ARRAY_DESCRIPTOR()
+        layout.Width, layout.Height, layout.NumChannels = width, height, 1
+        layout.Format = driver.CUarray_format.CU_AD_FORMAT_FLOAT
+        texels = self._do(driver.cuArrayCreate, layout)
+        if array.nbytes:
+            copy = driver.CUDA_MEMCPY2D()
+            copy.srcMemoryType, copy.srcDevice = (
+                driver.CUmemorytype.CU_MEMORYTYPE_DEVICE,
+                int(array.lease.buffer.handle),
+            )
+            copy.dstMemoryType, copy.dstArray = driver.CUmemorytype.CU_MEMORYTYPE_ARRAY, texels
+            copy.srcPitch, copy.WidthInBytes, copy.Height = 4 * width, 4 * width, height
+            self._do(driver.cuMemcpy2DUnaligned, copy)
+        resource = driver.CUDA_RESOURCE_DESC()
+        resource.resType, resource.res.array.hArray = driver.CUresourcetype.CU_RESOURCE_TYPE_ARRAY, texels
+        texture = self._do(driver.cuTexObjectCreate, resource, driver.CUDA_TEXTURE_DESC(), None)
+        self._textures.append((texture, texels))
+        return np.uint64(int(texture))
+
+    def finish(self) -> None:
+        self._do(self._driver.cuStreamSynchronize, 0)
+        while self._textures:
+            texture, texels = self._textures.pop()
+            self._do(self._driver.cuTexObjectDestroy, texture)
+            self._do(self._driver.cuArrayDestroy, texels)
+
+    def _allocate(self, size: int) -> Buffer:
+        address = self._do(self._driver.cuMemAlloc, size)
+        buffer = Buffer(np.uint64(int(address)), size)
+        self._free_with(buffer, self._driver.cuMemFree, address)
+        return buffer
+
+    def _write(self, buffer: Buffer, data: Bytes) -> None:
+        self._do(self._driver.cuMemcpyHtoD, int(buffer.handle), data.ctypes.data, data.size)
+
+    def _read(self, buffer: Buffer, data: Bytes) -> None:
+        self._do(self._driver.cuMemcpyDtoH, data.ctypes.data, int(buffer.handle), data.size)

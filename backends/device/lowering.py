@@ -1,0 +1,117 @@
+"""From a function to its kernels, and to their source."""
+
+from __future__ import annotations
+
+from attrs import evolve
+
+from ...dialects.func import FuncOp
+from ...dialects.kernel import FusedOp
+from ...dialects.kernel.graph import Graph
+from ...ir import Block, Constant, DiagnosticError, Operation, SymbolRefAttr, Symbols, Value, did_you_mean, verify
+from ...ir.syntax import symbol_text
+from ...ir.verifier import MAX_ERRORS
+from ...passes.fusion.driver import fuse_with_reasons
+from ...passes.fusion.survey import RESHAPES
+from ..arguments import find_function
+from .codegen.kernel import Kernel, generate, source_of
+from .codegen.schedule import Processor, choose
+from .codegen.spelling import CUDA, SPELLINGS, Spelling
+from .staging import stage
+
+_NOT_FOR_THE_HOST = ("linalg", "stablehlo", "chlo", "pd_op")
+
+
+def processor_for(spelling: Spelling, kind: str | None, own: Processor | None = None) -> Processor:
+    """The processor to schedule for: a device's `own`, unless another kind is asked for."""
+    own = own or Processor("gpu" if spelling is CUDA else "cpu")
+    if kind not in (None, "gpu") and (kind != "cpu" or spelling is CUDA):
+        choices = "only 'gpu'" if spelling is CUDA else "'cpu' or 'gpu'"
+        raise DiagnosticError(f"the target '{spelling.name}' takes {choices} as its processor, not '{kind}'")
+    return evolve(own, kind=kind or own.kind)
+
+
+def _spelling(target: str) -> Spelling:
+    if target not in SPELLINGS:
+        hint = did_you_mean(target, SPELLINGS) or f"; there are {', '.join(SPELLINGS)}"
+        raise DiagnosticError(f"there is no target '{target}'{hint}")
+    return SPELLINGS[target]
+
+
+def _reachable(function: FuncOp) -> list[Operation]:
+    """The ops of a function and of those that it may call."""
+    symbols, functions, ops = Symbols(), [function], []
+    for caller in functions:
+        for op in caller.walk():
+            ops.append(op)
+            references = (it for it in op.properties.values() if isinstance(it, SymbolRefAttr))
+            callees = (symbols.find(op, reference) for reference in references)
+            functions += [it for it in callees if isinstance(it, FuncOp) and it not in functions]
+    return ops
+
+
+def kernels_of(module: Operation, name: str, processor: Processor) -> tuple[FuncOp, list[FusedOp]]:
+    """Fuses and stages the module in place, and gives the function and all kernels that it may launch."""
+    function = find_function(module, name)
+    # Inlining removes private functions that nothing calls.
+    function.sym_visibility = None if function.body.blocks else function.sym_visibility
+    reasons = fuse_with_reasons(module)
+    ops = _reachable(function)
+    loose = [
+        op for op in ops if op.dialect in _NOT_FOR_THE_HOST and op.parent_op and op.parent_op.dialect != op.dialect
+    ]
+    if loose:
+        sentences = (reasons.get(op, f"'{op.name}' is not lowered, so it is in no kernel") for op in loose[:MAX_ERRORS])
+        advice = "; the backend 'interpreter' may run it"
+        raise DiagnosticError(op.location.diagnostic(text + advice) for op, text in zip(loose, sentences, strict=False))
+    for op in ops:
+        if isinstance(op, FusedOp):
+            stage(op, processor)
+    return function, [op for op in _reachable(function) if isinstance(op, FusedOp)]
+
+
+def build(kernel: FusedOp, target: str = "opencl", *, processor: str | None = None) -> Kernel:
+    """The source of one `kernel.fused` op, with its name, arguments, build options, window and config id."""
+    verify(kernel)
+    spelling, graph = _spelling(target), Graph(kernel)
+    return generate(graph, choose(graph, processor_for(spelling, processor)), spelling)
+
+
+def emit(module: Operation, name: str = "main", target: str = "opencl", *, processor: str | None = None) -> str:
+    """The source of a function's kernels, after a comment that lists their launches. The module is changed."""
+    spelling = _spelling(target)
+    chosen = processor_for(spelling, processor)
+    function, ops = kernels_of(module, name, chosen)
+    kernels = [generate(graph, choose(graph, chosen), spelling) for graph in map(Graph, ops)]
+    lines = [
+        f"The kernels of {symbol_text(name)}, scheduled for a {chosen.kind.upper()}.",
+        f"Build options: {' '.join(spelling.options)}",
+        *_launches(function.entry, dict(zip(ops, kernels, strict=True))),
+    ]
+    return "".join(f"// {line}".rstrip() + "\n" for line in lines) + "\n" + source_of(kernels, spelling)
+
+
+def _launches(entry: Block, kernels: dict[FusedOp, Kernel]) -> list[str]:
+    """Each launch with the tensors that it takes and gives."""
+    names: dict[Value, str] = {value: f"argument{at}" for at, value in enumerate(entry.arguments)}
+    for at, value in enumerate(entry.terminator.operands):
+        names.setdefault(_memory_of(value), f"result{at}")
+
+    def name(value: Value) -> str:
+        source = _memory_of(value)
+        stem = "constant" if source.op and Constant in source.op.traits else "value"
+        return names.setdefault(source, f"{stem}{len(names)}")
+
+    lines = []
+    for op, kernel in kernels.items():
+        groups = f"{kernel.window.groups(batch=1024)} groups" + (" for a batch of 1024" if None in op.shape else "")
+        place = "" if op.parent is entry or op.parent_op is None else f", inside '{op.parent_op.name}'"
+        lines += ["", f"{kernel.name}: {groups}, of {kernel.window.group}{place}"]
+        for word, values in (("reads ", op.inputs), ("writes", op.outputs)):
+            lines += [f"  {word} {name(value)}: {value.type}" for value in values]
+    return lines
+
+
+def _memory_of(value: Value) -> Value:
+    while isinstance(value.op, RESHAPES):
+        value = value.op.operands[0]
+    return value

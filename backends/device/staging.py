@@ -1,0 +1,124 @@
+"""Copies that make a product fast on a CPU, each a kernel of its own before the product's.
+
+The operand that the columns run along is packed into panels as wide as a tile, and the border of a convolution's
+image is written out, so that the innermost loop reads on in memory and tests nothing.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from ...dialects.kernel import FusedOp, LoadOp, StoreOp
+from ...dialects.kernel.graph import Access, Graph
+from ...dialects.kernel.indices import MAX_SIZE, Index, Subscripts, Variable, as_map, counter, variables_of
+from ...ir import Block, Builder, TensorType, Value, element_type, index
+from .codegen.axes import Axes, stride
+from .codegen.schedule import Processor, choose
+
+_ROWS_WORTH_PACKING = 48
+_COLUMNS_WORTH_PADDING = 16
+_CACHED_BYTES = 1 << 16
+_COPIED_ROWS = 8
+
+
+def stage(kernel: FusedOp, processor: Processor) -> None:
+    graph = Graph(kernel)
+    if graph.product is None or processor.kind != "cpu" or 0 in (*kernel.sizes, *graph.product.sizes):
+        return
+    axes, schedule = Axes.of(graph), choose(graph, processor)
+    if axes.panel is None or schedule.style != "tiles" or schedule.lanes == 1:
+        return
+    operands = list(graph.accesses_of(graph.product))
+    panel, image = operands[axes.panel], operands[1 - axes.panel]
+    if schedule.clip.endswith("right") and _can_copy(kernel, panel) and _is_scattered(panel, axes, schedule.columns):
+        _pack(graph, axes, panel, schedule.columns)
+    if not image.is_inside and _can_copy(kernel, image) and axes.columns.size >= _COLUMNS_WORTH_PADDING:
+        _pad(graph, 1 - axes.panel, image)
+
+
+def _can_copy(kernel: FusedOp, access: Access) -> bool:
+    return kernel.kind_of(access.tensor) == "buffer" and None not in access.shape
+
+
+def _is_scattered(panel: Access, axes: Axes, width: int) -> bool:
+    dims = axes.columns.dims
+    steps = [math.prod(dim.size for dim in dims[at + 1 :]) for at in range(len(dims))]
+    if [stride(panel, dim) for dim in dims] != steps or not panel.is_inside:
+        return axes.rows.size > 1
+    is_cached = 4 * math.prod(size or 1 for size in panel.shape) <= _CACHED_BYTES
+    return axes.rows.size >= _ROWS_WORTH_PACKING and axes.columns.size != width and not is_cached
+
+
+def _pack(graph: Graph, axes: Axes, operand: Access, width: int) -> None:
+    assert graph.product is not None and axes.panel is not None
+    used = variables_of(operand.subscripts)
+    planes, depth = ([it for it in group if it in used] for group in (axes.planes.dims, graph.loops[graph.product]))
+    panel, lane = counter("panel", -(-axes.columns.size // width)), counter("lane", width)
+    columns = axes.columns.at(Index.of(panel) * width + Index.of(lane))
+    source = tuple(subscript.substitute(columns) for subscript in operand.subscripts)
+    layout, position = [*planes, panel, *depth, lane], axes.columns.position
+    packed = (*map(Index.of, planes), position // width, *map(Index.of, depth), position % width)
+    _replace(graph, axes.panel, layout, source, packed, tile=(_COPIED_ROWS, width))
+
+
+def _pad(graph: Graph, at: int, operand: Access) -> None:
+    layout = [counter(f"i{axis}", it.high - it.low + 1) for axis, it in enumerate(operand.subscripts)]
+    source = tuple(Index.of(dim) + it.low for dim, it in zip(layout, operand.subscripts, strict=True))
+    if math.prod(dim.size for dim in layout) <= 16 * math.prod(size or 1 for size in operand.shape):
+        _replace(graph, at, layout, source, tuple(it - it.low for it in operand.subscripts))
+
+
+def _replace(
+    graph: Graph,
+    at: int,
+    layout: Sequence[Variable],
+    source: Subscripts,
+    copied: Subscripts,
+    tile: tuple[int, int] | None = None,
+) -> None:
+    """Makes a factor read `copied` of a tensor that holds, at each point of `layout`, the element at `source`."""
+    kernel, product = graph.kernel, graph.product
+    assert product is not None
+    if math.prod(dim.size for dim in layout) > MAX_SIZE:
+        return
+    argument = product.operands[at]
+    original = kernel.inputs[kernel.arguments.index(argument)]
+    copy = Builder.before(kernel)(_copy(original, layout, source, tile))
+    copy.name = f"{original.name}.staged" if original.name else None
+    subscripts = [access.subscripts for access in graph.accesses_of(product)]
+    subscripts[at] = copied
+    tensors = list(product.operands[:2])
+    tensors[at] = _add_input(kernel, copy, argument.name)
+    product.operands = [*tensors, *kernel.dims]
+    product.maps = tuple(as_map(it, [*graph.dims, *graph.loops[product]]) for it in subscripts)
+    if not argument.is_used:
+        _remove_input(kernel, kernel.arguments.index(argument))
+
+
+def _copy(original: Value, layout: Sequence[Variable], source: Subscripts, tile: tuple[int, int] | None) -> FusedOp:
+    sizes = [dim.size for dim in layout]
+    type = TensorType(sizes, element_type(original.type))
+    block = Block()
+    input, output = block.add_argument(original.type, "source"), block.add_argument(type, "staged")
+    dims = [block.add_argument(index, dim.name) for dim in layout]
+    element = block.append(LoadOp(input, dims, as_map(source, layout))).result
+    block.append(StoreOp(element, output, dims, as_map(map(Index.of, layout), layout)))
+    return FusedOp([original], sizes, block, [type], tile=tile)
+
+
+def _add_input(kernel: FusedOp, value: Value, name: str | None) -> Value:
+    block = kernel.body.block
+    argument = block.add_argument(value.type, name)
+    block.arguments.insert(0, block.arguments.pop())
+    for position, other in enumerate(block.arguments):
+        other.index = position
+    kernel.operands = [value, *kernel.operands]
+    kernel.argument_kinds = kernel.argument_kinds and ("buffer", *kernel.argument_kinds)
+    return argument
+
+
+def _remove_input(kernel: FusedOp, at: int) -> None:
+    kernel.body.block.erase_argument(at)
+    kernel.operands = kernel.operands[:at] + kernel.operands[at + 1 :]
+    kernel.argument_kinds = kernel.argument_kinds and kernel.argument_kinds[:at] + kernel.argument_kinds[at + 1 :]

@@ -1,0 +1,115 @@
+"""A kernel's components as its verifier, its back ends and its cost read them."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from ...ir import Operation, ShapedType, Value
+from .components import ComplexOp, LoadOp, ReduceOp, StoreOp
+from .fused import FusedOp
+from .indices import MAX_SIZE, Index, Subscripts, Variable, apply_map, counter
+
+# The ops that fold in any order, so that a reduction by one of them can be split.
+COMBINERS = frozenset(
+    f"arith.{name}"
+    for name in (
+        *("addf", "mulf", "maximumf", "minimumf", "maxnumf", "minnumf"),
+        *("addi", "muli", "maxsi", "minsi", "maxui", "minui", "andi", "ori", "xori"),
+    )
+)
+
+
+class Access(NamedTuple):
+    op: Operation
+    tensor: Value
+    subscripts: Subscripts
+
+    @property
+    def shape(self) -> tuple[int | None, ...]:
+        return shape_of(self.tensor)
+
+    @property
+    def is_inside(self) -> bool:
+        pairs = zip(self.subscripts, self.shape, strict=True)
+        return all(size is None or subscript.is_within(size) for subscript, size in pairs)
+
+
+def shape_of(value: Value) -> tuple[int | None, ...]:
+    """The shape of a tensor. That of a scalar is empty."""
+    return value.type.dims if isinstance(value.type, ShapedType) else ()
+
+
+def combiner_of(reduction: ReduceOp) -> tuple[Operation, Value] | None:
+    """The op that folds each element into the only accumulator, and that element, if their order is free."""
+    (accumulator, *others), step = reduction.accumulators, reduction.body.block.terminator.operands[0]
+    op = step.op
+    if others or op is None or op.name not in COMBINERS or accumulator.users != [op] or len(step.users) != 1:
+        return None
+    elements = [operand for operand in op.operands if operand is not accumulator]
+    return (op, elements[0]) if elements else None
+
+
+class Graph:
+    """`dims` has a variable for each of the kernel's dimensions, and `loops` has those of each reduction."""
+
+    def __init__(self, kernel: FusedOp) -> None:
+        self.kernel = kernel
+        self.ops = kernel.body.block.ops
+        self.dims = [counter(dim.name or "i", size) for dim, size in zip(kernel.dims, kernel.shape, strict=True)]
+        self.reductions = [op for op in self.ops if isinstance(op, ComplexOp | ReduceOp)]
+        self.product = next((op for op in self.reductions if isinstance(op, ComplexOp)), None)
+        self.loops: dict[Operation, list[Variable]] = {}
+        self._variables = dict(zip(kernel.dims, self.dims, strict=True))
+        for op in self.reductions:
+            names = op.names if isinstance(op, ComplexOp) else [it.name or "k" for it in op.counters]
+            self.loops[op] = [counter(name, size) for name, size in zip(names, op.sizes, strict=True)]
+            if isinstance(op, ReduceOp):
+                self._variables.update(zip(op.counters, self.loops[op], strict=True))
+        self.accesses = [access for op in kernel.walk() for access in self.accesses_of(op)]
+        self._varying = {value: frozenset([dim] if dim.size > 1 else []) for value, dim in self._variables.items()}
+        for op in self.ops:
+            self._trace(op)
+
+    def _trace(self, top: Operation) -> None:
+        everything: frozenset[Variable] = frozenset()
+        for op in top.walk():
+            varying = frozenset().union(*map(self.varies_with, op.operands))
+            everything |= varying
+            self._varying.update(dict.fromkeys(op.results, varying))
+        self._varying.update(dict.fromkeys(top.results, everything.intersection(self.dims)))
+
+    def varies_with(self, value: Value) -> frozenset[Variable]:
+        """The dimensions, and inside a reduction the loops, that a value depends on."""
+        return self._varying.get(value, frozenset())
+
+    def variable_of(self, value: Value) -> Variable | None:
+        """The variable of a dimension or of a loop's counter."""
+        return self._variables.get(value)
+
+    def _indices(self, values: Sequence[Value]) -> list[Index]:
+        return [Index.of(self.variable_of(value) or Variable("computed", -MAX_SIZE, MAX_SIZE)) for value in values]
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of what the kernel computes. Names, locations, its tile and its clipping do not change it."""
+        numbers: dict[Value, int] = {}
+        parts: list[object] = [self.kernel.sizes, [self.kernel.kind_of(it) for it in self.kernel.arguments]]
+        for op in self.kernel.walk():
+            defined = [*op.results, *(it for region in op.regions for block in region.blocks for it in block.arguments)]
+            parts.append([str(value.type) for value in defined])
+            numbers.update({value: number for number, value in enumerate(defined, len(numbers))})
+            if op is not self.kernel:
+                properties = sorted((key, repr(value)) for key, value in op.properties.items())
+                parts.append((op.name, [numbers[operand] for operand in op.operands], properties))
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+    def accesses_of(self, op: Operation) -> Iterator[Access]:
+        if isinstance(op, LoadOp | StoreOp):
+            yield Access(op, op.tensor, apply_map(op.map, self._indices(op.indices)))
+        elif isinstance(op, ComplexOp):
+            indices = [*self._indices(op.indices), *map(Index.of, self.loops[op])]
+            for tensor, subscripts in zip((op.lhs, op.rhs), op.maps, strict=True):
+                yield Access(op, tensor, apply_map(subscripts, indices))

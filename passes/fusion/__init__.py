@@ -1,0 +1,1 @@
+"""The pass `fuse`, which turns ops on tensors into kernels."""

@@ -1,0 +1,88 @@
+"""Runs fusion over every block of a module, and reports what stayed apart."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...dialects import arith, tensor
+from ...dialects.kernel import FusedOp
+from ...ir import Block, Diagnostic, Operation, verify
+from ...ir.trivia import Comments
+from ..pipeline import find_pass
+from .emission import emit
+from .nodes import Plan
+from .planning import Planner
+from .splitting import split
+from .survey import role_of
+
+
+def fuse(module: Operation, *, explain: bool = False) -> bool:
+    """Inline calls, and turn ops on tensors into kernels; `explain` notes in comments why each kernel ends."""
+    before = list(module.walk())
+    reasons = fuse_with_reasons(module)
+    for op, reason in reasons.items() if explain else ():
+        op.comments = (op.comments or Comments()) + Comments((f"// {reason}",))
+    return (explain and bool(reasons)) or before != list(module.walk())
+
+
+def why_not_fused(module: Operation) -> list[Diagnostic]:
+    """A located note for each op whose result goes through memory, or that is in no kernel. The module is unchanged."""
+    verify(module)
+    copy = module.clone()
+    find_pass("to-linalg")(copy)
+    reasons = fuse_with_reasons(copy)
+    return [op.location.diagnostic(reasons[op]) for op in copy.walk() if op in reasons]
+
+
+def fuse_with_reasons(module: Operation) -> dict[Operation, str]:
+    """Fuses, and gives a sentence for each kernel and for each op that could be in none."""
+    if any(op.name == "func.call" for op in module.walk()):
+        find_pass("inline")(module)
+    reasons: dict[Operation, str] = {}
+    for block in reversed(list(_blocks(module))):
+        reasons |= _fuse_block(block)
+    return reasons
+
+
+def _blocks(module: Operation) -> Iterator[Block]:
+    """The blocks that run as programs, rather than once for each element."""
+    owners = [module]
+    while owners:
+        for block in (block for region in owners.pop().regions for block in region.blocks):
+            yield block
+            owners += [op for op in block if op.regions and not isinstance(op, FusedOp) and role_of(op) is None]
+
+
+def _fuse_block(block: Block) -> dict[Operation, str]:
+    for op in block:
+        split(op)
+    planner = Planner(block)
+    reasons = {op: f"'{op.name}' is in no kernel: {reason}" for op, reason in planner.refused.items()}
+    kernels = [(plan, *emit(plan)) for plan in planner.plans]
+    for plan, kernel, _ in kernels:
+        block.insert(kernel, plan.root)
+        _take_comments(kernel, plan)
+        reasons[kernel] = f"'{plan.root.name}' ends this kernel: {plan.reason}"
+    for _, kernel, values in kernels:
+        for old, new in zip(values, kernel.results, strict=True):
+            old.replace_uses(new)
+            new.name = old.name
+    sources = {value.op: None for op in planner.absorbed for inner in op.walk() for value in inner.operands}
+    for op in planner.absorbed:
+        _erase(op)
+    for op in sources:
+        if isinstance(op, arith.ConstantOp | tensor.EmptyOp) and op.parent and not op.results[0].is_used:
+            _erase(op)
+    return reasons
+
+
+def _take_comments(kernel: FusedOp, plan: Plan) -> None:
+    for op in reversed(plan.members):
+        if op.comments is not None and op.regions:
+            kernel.comments, op.comments = (kernel.comments or Comments()) + op.comments, None
+
+
+def _erase(op: Operation) -> None:
+    if op.comments is not None and op.next is not None:
+        op.next.comments = op.comments + op.next.comments
+    op.erase()

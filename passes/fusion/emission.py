@@ -1,0 +1,186 @@
+"""Writes a planned kernel as a `kernel.fused` op."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+
+from ...dialects import kernel
+from ...dialects.kernel.fused import DYNAMIC
+from ...dialects.kernel.graph import shape_of
+from ...dialects.kernel.indices import Subscripts, Variable, as_map, variables_of
+from ...ir import AffineMap, Block, Operation, TensorType, Value, element_type, index
+from ...ir.locations import UNKNOWN_LOCATION
+from .nodes import Accumulator, Apply, Fold, Node, Pick, Plan, Position, Product, Read
+from .survey import scalar_constant
+
+
+def _loaded(read: Read) -> Read:
+    while isinstance(read.source, Read):
+        read = read.source
+    return read
+
+
+def _is_input(read: Read) -> bool:
+    return read.source is None and (read.factor or scalar_constant(read.value) is None)
+
+
+def _children(plan: Plan, node: Node) -> Sequence[Node]:
+    def computed(subscripts: Subscripts) -> list[Node]:
+        return [plan.computed[it] for it in variables_of(subscripts) if it in plan.computed]
+
+    match node:
+        case Read():
+            return [node.source] if node.source else computed(node.subscripts) if _is_input(node) else ()
+        case Apply():
+            return node.operands
+        case Position():
+            return computed((node.subscript,))
+        case Fold():
+            return [*node.initial, *node.updates]
+        case Pick():
+            return [node.node]
+    return ()
+
+
+def _in_order(plan: Plan) -> list[Node]:
+    """The nodes that the stores need, each after those that it needs."""
+    order: list[Node] = []
+    seen: set[Node] = set()
+    stack = [(node, False) for _, node in reversed(plan.stores.values())]
+    while stack:
+        node, is_ready = stack.pop()
+        if is_ready:
+            order.append(node)
+        elif node not in seen:
+            seen.add(node)
+            stack.append((node, True))
+            stack += [(child, False) for child in reversed(_children(plan, node))]
+    return order
+
+
+class _Emitter:
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.top, self.nodes = plan, Block(), _in_order(plan)
+        leaves = [
+            it for node in self.nodes for it in (map(_loaded, node.factors) if isinstance(node, Product) else [node])
+        ]
+        inputs = dict.fromkeys(leaf.value for leaf in leaves if isinstance(leaf, Read) and _is_input(leaf))
+        if plan.batch_source is not None and not any(None in shape_of(value) for value in inputs):
+            inputs[plan.batch_source.value] = None
+        self.inputs = {it: self.top.add_argument(it.type, f"in{at}") for at, it in enumerate(inputs)}
+        self.outputs = {it: self.top.add_argument(it.type, f"out{at or ''}") for at, it in enumerate(plan.stores)}
+        self.variables: dict[Variable, Value] = {dim: self.top.add_argument(index, dim.name) for dim in plan.dims}
+        self.loops: dict[Fold, Block] = {}
+        for fold in (node for node in self.nodes if isinstance(node, Fold)):
+            block = self.loops[fold] = Block()
+            self.variables |= {it: block.add_argument(index, name) for (it, _), name in _named(fold.loops)}
+            for type in fold.types:
+                block.add_argument(type, "total")
+        self.values: dict[Node, Sequence[Value]] = {}
+        self.known: dict[Hashable, Sequence[Value]] = {}
+
+    def run(self) -> kernel.FusedOp:
+        for node in self.nodes:
+            self.values[node] = self._emit(node)
+        for value, output in self.outputs.items():
+            subscripts, node = self.plan.stores[value]
+            indices, (map,) = self._maps([subscripts])
+            self.top.append(
+                kernel.StoreOp(self.values[node][0], output, indices, map, location=self.plan.root.location)
+            )
+        sizes = [DYNAMIC if size is None else size for size in self.plan.shape]
+        types = [value.type for value in self.outputs]
+        return kernel.FusedOp(list(self.inputs), sizes, self.top, types, location=self.plan.location)
+
+    def _maps(self, lists: Sequence[Subscripts], loops: Sequence[Variable] = ()) -> tuple[list[Value], list[AffineMap]]:
+        variables = [it for it in variables_of(it for subscripts in lists for it in subscripts) if it not in loops]
+        values = [self.variables.get(it) or self.values[self.plan.computed[it]][0] for it in variables]
+        return values, [as_map(subscripts, [*variables, *loops]) for subscripts in lists]
+
+    def _add(self, key: Hashable, operands: Sequence[Value], build: Callable[[], Operation]) -> Sequence[Value]:
+        """An op stands in the loop that one of its operands comes from, and otherwise before the loops."""
+        if (key := (key, *operands)) not in self.known:
+            block = next((it.block for it in operands if it.block and it.block is not self.top), self.top)
+            op = block.append(build())
+            if op.location is UNKNOWN_LOCATION:
+                op.location = self.plan.location
+            self.known[key] = op.results
+        return self.known[key]
+
+    def _emit(self, node: Node) -> Sequence[Value]:
+        match node:
+            case Read():
+                return self._read(node)
+            case Apply():
+                return self._apply(node)
+            case Pick():
+                return [self.values[node.node][node.at]]
+            case Accumulator():
+                return [self.loops[node.fold].arguments[len(node.fold.loops) + node.at]]
+            case Position():
+                indices, (map,) = self._maps([(node.subscript,)])
+                return (
+                    indices
+                    if node.subscript.as_variable
+                    else self._add(map, indices, lambda: kernel.IndexOp(indices, map))
+                )
+            case Product():
+                return self._product(node)
+            case Fold():
+                block = self.loops[node]
+                block.append(kernel.YieldOp([self.values[it][0] for it in node.updates], location=node.location))
+                initial, sizes = [self.values[it][0] for it in node.initial], [size for _, size in node.loops]
+                return self.top.append(
+                    kernel.ReduceOp(initial, sizes, block, node.types, location=node.location)
+                ).results
+
+    def _read(self, read: Read) -> Sequence[Value]:
+        if read.source is not None:
+            return self.values[read.source]
+        if (number := scalar_constant(read.value)) is not None:
+            return self._apply(Apply("arith.constant", (), [element_type(read.value.type)], {"value": number}))
+        argument = self.inputs[read.value]
+        if not isinstance(argument.type, TensorType):
+            return [argument]
+        indices, (map,) = self._maps([read.subscripts])
+        return self._add((argument, map), indices, lambda: kernel.LoadOp(argument, indices, map))
+
+    def _apply(self, node: Apply) -> Sequence[Value]:
+        operands, original = [self.values[it][0] for it in node.operands], node.original
+
+        def build() -> Operation:
+            op = Operation.create(node.name, operands, node.types, node.properties)
+            if original is not None:
+                op.location, op.comments, op.attributes = (
+                    original.location,
+                    original.comments,
+                    dict(original.attributes),
+                )
+                for result, old in zip(op.results, original.results, strict=True):
+                    result.name = old.name if old.name and old.name[0].isalpha() else None
+            return op
+
+        properties = frozenset(it for it in node.properties.items() if it[0] != "fastmath")
+        return self._add((node.name, properties, *node.types), operands, build)
+
+    def _product(self, node: Product) -> Sequence[Value]:
+        reads = [_loaded(read) for read in node.factors]
+        indices, maps = self._maps([read.subscripts for read in reads], [it for it, _ in node.loops])
+        used = [{it in self.plan.dims for it in subscript.variables} for read in reads for subscript in read.subscripts]
+        is_windowed = {True, False} in used or any(read.padded for read in reads)
+        names, sizes = [name for _, name in _named(node.loops)], [size for _, size in node.loops]
+        kind, tensors = (
+            kernel.ConvolutionOp if is_windowed else kernel.ProductOp,
+            [self.inputs[it.value] for it in reads],
+        )
+        return self.top.append(kind(*tensors, indices, maps, names, sizes, node.type, location=node.location)).results
+
+
+def _named(loops: Sequence[tuple[Variable, int]]) -> list[tuple[tuple[Variable, int], str]]:
+    return [(loop, f"k{at}" if len(loops) > 1 else "k") for at, loop in enumerate(loops)]
+
+
+def emit(plan: Plan) -> tuple[kernel.FusedOp, list[Value]]:
+    """The kernel, and the values that its results stand for."""
+    emitter = _Emitter(plan)
+    return emitter.run(), list(emitter.outputs)

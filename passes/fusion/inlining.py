@@ -1,0 +1,242 @@
+"""One element of an op's result, as an expression of elements of its operands."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ...dialects import arith, linalg, tensor
+from ...dialects._slicing import SliceOp, dropped_dimensions
+from ...dialects.kernel.graph import shape_of
+from ...dialects.kernel.indices import Index, Subscripts, Variable, apply_map, counter, flatten, unflatten
+from ...ir import AffineDim, AffineMap, Block, FloatType, Operation, OpResult, Value, element_type
+from .nodes import Accumulator, Apply, Fold, Node, Pick, Plan, Position, Product, Read, inside, select
+from .survey import RESHAPES, copied_input, is_zero, multiplied_inputs
+
+
+def element(plan: Plan, result: OpResult, subscripts: Subscripts) -> Node:
+    op = result.op
+    if isinstance(op, linalg.StructuredOp):
+        return _structured(plan, op, result.index, subscripts)
+    if isinstance(op, tensor.PadOp):
+        return _pad(plan, op, subscripts)
+    if isinstance(op, tensor.ConcatOp):
+        return _concat(plan, op, subscripts)
+    if isinstance(op, tensor.InsertSliceOp):
+        return _insertion(plan, op, subscripts)
+    if isinstance(op, (*RESHAPES, tensor.ExtractSliceOp)):
+        return plan.read(op.operands[0], source_subscripts(plan, op, subscripts))
+    if isinstance(op, tensor.GenerateOp):
+        return _generated(plan, op, subscripts)
+    if isinstance(op, tensor.SplatOp | tensor.FromElementsOp):
+        return plan.read(op.operands[0])
+    if isinstance(op, tensor.ExtractOp):
+        return plan.read(op.tensor, [_subscript(plan, value) for value in op.indices])
+    operands = [plan.read(value, subscripts if shape_of(value) else ()) for value in op.operands]
+    return Pick(Apply.like(op, operands, [element_type(type) for type in op.result_types]), result.index)
+
+
+def factor(read: Read) -> Read | None:
+    """A product's factor as a read of its producer's operand, if the producer only moves elements by linear steps."""
+    plan, op = read.plan, read.value.op
+    if op is None or read.padded:
+        return None
+    if isinstance(op, tensor.PadOp) and is_zero(op.body.block.terminator.operands[0]):
+        return plan.read(op.source, _unpadded(op, read.subscripts), factor=True, padded=True)
+    if isinstance(op, linalg.StructuredOp) and (at := copied_input(op)) is not None and shape_of(op.operands[at]):
+        source, subscripts = op.operands[at], apply_map(op.maps[at], _solve(op, op.maps[-1], read.subscripts).dims)
+    elif isinstance(op, RESHAPES) or (isinstance(op, tensor.ExtractSliceOp) and not op.offsets):
+        source, subscripts = op.operands[0], source_subscripts(plan, op, read.subscripts)
+    else:
+        return None
+    return plan.read(source, subscripts, factor=True) if all(it.is_linear for it in subscripts) else None
+
+
+def _subscript(plan: Plan, item: int | Value) -> Index:
+    if isinstance(item, int):
+        return Index.of(item)
+    if isinstance(item.op, arith.ConstantOp):
+        return Index.of(getattr(item.op.value, "value", 0))
+    return plan.as_subscript(plan.read(item))
+
+
+def _dropped(op: SliceOp, part: Value) -> list[int]:
+    return dropped_dimensions(op.static_sizes, shape_of(part)) or []
+
+
+def source_subscripts(plan: Plan, op: Operation, subscripts: Subscripts) -> Subscripts:
+    """Where a reshape or a slice takes an element from."""
+    if not isinstance(op, tensor.ExtractSliceOp):
+        return unflatten(flatten(subscripts, shape_of(op.results[0])), shape_of(op.operands[0]))
+    dropped, remaining = _dropped(op, op.result), iter(subscripts)
+    steps = [Index() if at in dropped else next(remaining) * stride for at, stride in enumerate(op.static_strides)]
+    return tuple(step + _subscript(plan, offset) for step, offset in zip(steps, op.mixed_offsets, strict=True))
+
+
+def _static(value: Value) -> list[int]:
+    return [size or 0 for size in shape_of(value)]
+
+
+def _either(condition: Node | bool, chosen: Callable[[], Node], otherwise: Callable[[], Node], op: Operation) -> Node:
+    if isinstance(condition, bool):
+        return chosen() if condition else otherwise()
+    return select(condition, chosen(), otherwise(), element_type(op.results[0].type))
+
+
+def _unpadded(op: tensor.PadOp, subscripts: Subscripts) -> Subscripts:
+    return tuple(subscript - low for subscript, low in zip(subscripts, op.static_low, strict=True))
+
+
+def _pad(plan: Plan, op: tensor.PadOp, subscripts: Subscripts) -> Node:
+    inner = _unpadded(op, subscripts)
+    condition = inside(inner, _static(op.source))
+    return _either(condition, lambda: plan.read(op.source, inner), lambda: _generated(plan, op, subscripts), op)
+
+
+def _generated(plan: Plan, op: Operation, subscripts: Subscripts) -> Node:
+    return _block(plan, op.regions[0].block, lambda at: Position(subscripts[at]), (), [0])[0]
+
+
+def _concat(plan: Plan, op: tensor.ConcatOp, subscripts: Subscripts) -> Node:
+    node, start = None, 0
+    for part in op.inputs:
+        along, size = subscripts[op.dim] - start, _static(part)[op.dim]
+        start += size
+        if (condition := inside([along], [size])) is not False:
+            read = plan.read(part, (*subscripts[: op.dim], along, *subscripts[op.dim + 1 :]))
+            is_only = node is None or isinstance(condition, bool)
+            node = read if is_only else select(condition, read, node, element_type(part.type))
+    return node or plan.read(op.inputs[0], subscripts)
+
+
+def _insertion(plan: Plan, op: tensor.InsertSliceOp, subscripts: Subscripts) -> Node:
+    shifted = [subscript - _subscript(plan, it) for subscript, it in zip(subscripts, op.mixed_offsets, strict=True)]
+    steps = [it // stride for it, stride in zip(shifted, op.static_strides, strict=True)]
+    gaps = [it % stride for it, stride in zip(shifted, op.static_strides, strict=True)]
+    condition, dropped = inside([*steps, *gaps], [*op.static_sizes, *[1] * len(gaps)]), _dropped(op, op.source)
+    inner = [step for at, step in enumerate(steps) if at not in dropped]
+    return _either(condition, lambda: plan.read(op.source, inner), lambda: plan.read(op.dest, subscripts), op)
+
+
+def _block(
+    plan: Plan, block: Block, argument: Callable[[int], Node], dims: Sequence[Index], wanted: Sequence[int]
+) -> list[Node]:
+    """Some of what a scalar body yields. Only what those need is read."""
+    *ops, end = block.ops
+    live = {end.operands[at] for at in wanted}
+    for op in reversed(ops):
+        if not live.isdisjoint(op.results):
+            live.update(op.operands)
+    nodes: dict[Value, Node] = {it: argument(it.index) for it in block.arguments if it in live}
+
+    def node_of(value: Value) -> Node:
+        return nodes.get(value) or plan.read(value)
+
+    for op in (op for op in ops if not live.isdisjoint(op.results)):
+        if isinstance(op, linalg.IndexOp):
+            node = Position(dims[op.dim])
+        elif isinstance(op, tensor.ExtractOp):
+            is_local = [it in nodes and not isinstance(it.op, arith.ConstantOp) for it in op.indices]
+            pairs = zip(op.indices, is_local, strict=True)
+            node = plan.read(
+                op.tensor, [plan.as_subscript(nodes[it]) if local else _subscript(plan, it) for it, local in pairs]
+            )
+        else:
+            node = Apply.like(op, [node_of(value) for value in op.operands])
+        nodes.update({result: Pick(node, result.index) if result.index else node for result in op.results})
+    return [node_of(end.operands[at]) for at in wanted]
+
+
+class _Solution(NamedTuple):
+    """The points of an op that reach one element of its output: `dims`, for all `loops`, where `condition` holds."""
+
+    dims: list[Index]
+    loops: list[tuple[Variable, int]]
+    condition: Node | bool
+
+
+def _solve(op: linalg.StructuredOp, output: AffineMap, subscripts: Subscripts) -> _Solution:
+    sizes = [size or 0 for size in op.loop_sizes]
+    dims: dict[int, Index] = {}
+    loops: dict[int, Variable] = {}
+    tests: list[tuple[Index, int]] = []
+
+    def loop_over(dim: int) -> None:
+        loops[dim] = counter("k", sizes[dim])
+        dims[dim] = Index.of(loops[dim])
+
+    for result, subscript in zip(output.results, subscripts, strict=True):
+        terms, offset = result.linear() or ({}, 0)
+        factors = {leaf.position: scale for leaf, scale in terms.items() if isinstance(leaf, AffineDim)}
+        unknown = sorted((dim for dim in factors if dim not in dims), key=sizes.__getitem__)
+        # Of a sum such as 2 * p + r, the shorter loops run, and the longest follows from them.
+        for dim in unknown[:-1]:
+            loop_over(dim)
+        rest = sum((dims[dim] * -scale for dim, scale in factors.items() if dim in dims), subscript - offset)
+        if not unknown:
+            tests.append((rest, 1))
+            continue
+        dim, scale = unknown[-1], factors[unknown[-1]]
+        rest *= 1 if scale > 0 else -1
+        dims[dim] = rest // abs(scale)
+        if not isinstance(result, AffineDim):
+            tests += [(rest % abs(scale), 1), (dims[dim], sizes[dim])]
+    for dim in range(len(sizes)):
+        if dim not in dims:
+            loop_over(dim)
+    running = [(loops[dim], sizes[dim]) for dim in sorted(loops) if sizes[dim] != 1]
+    condition = inside([subscript for subscript, _ in tests], [size for _, size in tests])
+    return _Solution([dims[dim] for dim in range(len(sizes))], running, condition)
+
+
+def is_product(op: Operation) -> bool:
+    if not isinstance(op, linalg.StructuredOp) or multiplied_inputs(op) is None:
+        return False
+    kept = op.maps[-1].selection
+    summed = [size for dim, size in enumerate(op.loop_sizes) if kept is not None and dim not in kept]
+    return kept is not None and len(set(kept)) == len(kept) and any(size != 1 for size in summed)
+
+
+def _structured(plan: Plan, op: linalg.StructuredOp, result: int, subscripts: Subscripts) -> Node:
+    output = op.maps[len(op.inputs) + result]
+    key = op, output, subscripts
+    if key not in plan.expanded:
+        plan.expanded[key] = _results(plan, op, output, subscripts)
+    return plan.expanded[key][result]
+
+
+def _results(plan: Plan, op: linalg.StructuredOp, output: AffineMap, subscripts: Subscripts) -> dict[int, Node]:
+    """The elements at these subscripts of the results that have this map."""
+    count, maps, block = len(op.inputs), op.maps, op.body.block
+    dims, loops, condition = _solve(op, output, subscripts)
+    if None in op.loop_sizes and not any(
+        it.is_used and None in shape_of(op.operands[it.index]) for it in block.arguments
+    ):
+        plan.batch_source = plan.batch_source or plan.read(op.outputs[0], subscripts, factor=True, padded=True)
+    if is_product(op) and (positions := multiplied_inputs(op)):
+        type, initial = element_type(op.results[0].type), op.outputs[0]
+        factors = [plan.read(op.operands[at], apply_map(maps[at], dims), factor=True) for at in positions]
+        product = Product(factors, loops, type, op.location)
+        add = "arith.addf" if isinstance(type, FloatType) else "arith.addi"
+        return {0: product if is_zero(initial) else Apply(add, [plan.read(initial, subscripts), product], [type])}
+    wanted = [at for at, it in enumerate(op.results) if maps[count + at] == output and (loops or it.is_used)]
+    types = [element_type(op.results[at].type) for at in wanted]
+    fold = Fold(loops, types, [plan.read(it, subscripts) for it in op.outputs], op.location) if loops else None
+
+    def argument(at: int) -> Node:
+        if at < count:
+            return plan.read(op.operands[at], apply_map(maps[at], dims))
+        return Accumulator(fold, at - count) if fold else plan.read(op.operands[at], subscripts)
+
+    updates = (
+        [argument(count + at) for at in wanted] if condition is False else _block(plan, block, argument, dims, wanted)
+    )
+    if not isinstance(condition, bool):
+        updates = [
+            select(condition, it, argument(count + at), type)
+            for at, it, type in zip(wanted, updates, types, strict=True)
+        ]
+    if fold is None:
+        return dict(zip(wanted, updates, strict=True))
+    fold.updates = updates
+    return {at: Pick(fold, at) for at in wanted}

@@ -1,0 +1,257 @@
+"""Decides which ops share a kernel.
+
+A block is read from its end. By the time an op is reached, every kernel that needs it has said at which subscripts, so
+the op is either inlined there or becomes the root of a kernel of its own.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+
+from ...dialects import linalg
+from ...dialects.kernel.graph import shape_of
+from ...dialects.kernel.indices import Division, Index, Subscripts, variables_of
+from ...ir import Block, Operation, OpResult, Value
+from . import inlining
+from .nodes import Plan, Read
+from .survey import RESHAPES, Role, inner_ops, obstacle, role_of, scalar_constant
+
+# How often one element may be computed again in a kernel: layer norm reads its input in three passes.
+MAX_RECOMPUTATIONS = 4
+MAX_VIEW_READS = 64
+MAX_KERNEL_OPS = 256
+MAX_KERNEL_TENSORS = 64
+_MAX_DIVISIONS = 16
+_ALWAYS_SERIAL = 4096
+_DIVIDES = ("div", "rem")
+
+
+def _divisions(subscripts: Iterable[Index]) -> int:
+    inner = [atom.dividend for it in subscripts for atom, _ in it.terms if isinstance(atom, Division)]
+    return len(inner) + _divisions(inner) if inner else 0
+
+
+def _is_inside(read: Read) -> bool:
+    return all(
+        size is None or it.is_within(size) for it, size in zip(read.subscripts, shape_of(read.value), strict=True)
+    )
+
+
+def _scalar_names(op: Operation) -> list[str]:
+    return [inner.name for inner in inner_ops(op) or [op]]
+
+
+class Planner:
+    """`plans` are the block's kernels from last to first, and `refused` has the reason for each op left outside."""
+
+    def __init__(self, block: Block) -> None:
+        self.plans: list[Plan] = []
+        self.absorbed: list[Operation] = []
+        self.refused: dict[Operation, str] = {}
+        self._reads: dict[Value, list[Read]] = {}
+        # For each value that an op outside the kernels uses, the position of the first such op.
+        self._needed: dict[Value, int] = {}
+        self._loaded: dict[Plan, set[Value]] = {}
+        for position, op in reversed(list(enumerate(block.ops))):
+            self._visit(op, position)
+
+    def _visit(self, op: Operation, position: int) -> None:
+        role = role_of(op)
+        if role is not None and (reason := obstacle(op)) is not None:
+            if role is not Role.FREE:
+                self.refused[op] = reason
+            role = None
+        reads = [read for result in op.results for read in self._reads.pop(result, ())]
+        if role is None:
+            self._keep(op, position)
+            return
+        if role in (Role.FREE, Role.VIEW):
+            reads = self._inline_view(op, reads)
+        if not reads and self._needed.keys().isdisjoint(op.results):
+            self.absorbed.append(op)
+        elif role is Role.FREE:
+            self._keep(op, position)
+        else:
+            self.absorbed.append(op)
+            self._place(op, position, role, reads)
+
+    def _keep(self, op: Operation, position: int) -> None:
+        self._needed.update((value, position) for inner in op.walk() for value in inner.operands)
+
+    def _joined(self, plan: Plan, op: Operation) -> None:
+        """Notes that an op is part of a kernel, and what that kernel reads because of it."""
+        plan.members[op] = None
+        loaded = self._loaded.setdefault(plan, set())
+        loaded.difference_update(op.results)
+        for read in plan.unplaced:
+            self._reads.setdefault(read.value, []).append(read)
+            if scalar_constant(read.value) is None:
+                loaded.add(read.value)
+        plan.unplaced.clear()
+
+    def _is_full(self, plan: Plan) -> bool:
+        return len(plan.members) >= MAX_KERNEL_OPS or len(self._loaded[plan]) + len(plan.stores) >= MAX_KERNEL_TENSORS
+
+    def _inline_view(self, op: Operation, reads: Sequence[Read]) -> list[Read]:
+        """Gives the reads that remain."""
+        counts: dict[Plan, int] = {}
+        for read in reads:
+            counts[read.plan] = counts.get(read.plan, 0) + 1
+        for read in reads:
+            if read.factor:
+                read.source = inlining.factor(read)
+            elif counts[read.plan] <= MAX_VIEW_READS and self._takes_view(op, read):
+                read.source = inlining.element(read.plan, _result(read), read.subscripts)
+            if read.source is not None:
+                self._joined(read.plan, op)
+        return [read for read in reads if read.source is None]
+
+    def _takes_view(self, op: Operation, read: Read) -> bool:
+        if _divisions(read.subscripts) > _MAX_DIVISIONS or (len(op.operands) > 2 and self._is_full(read.plan)):
+            return False
+        source = op.operands[0].op if isinstance(op, RESHAPES) else op
+        # Reshaping a tensor that is in memory anyway is free, and keeps subscripts plain.
+        return source is not None and source.parent is op.parent and role_of(source) is not None
+
+    def _place(self, op: Operation, position: int, role: Role, reads: Sequence[Read]) -> None:
+        first = min((read.plan for read in reads), key=lambda plan: plan.position, default=None)
+        own = [read for read in reads if read.plan is first]
+        later = {read.value for read in reads if read.plan is not first}
+        stored = [result for result in op.results if result in later or result in self._needed]
+        needed_at = min((self._needed[it] for it in op.results if it in self._needed), default=math.inf)
+        if first is None:
+            reason = "it is returned, or used by an op that is not fused"
+        else:
+            reason = self._refusal(op, role, first, own) or _refusal_to_store(first, own, stored, needed_at)
+        if first is not None and reason is None:
+            for read in own:
+                read.source = inlining.element(first, _result(read), read.subscripts)
+                if read.value in stored and _covers(first, read):
+                    first.stores.setdefault(read.value, (read.subscripts, read))
+            self._finish(first, op, role, own[0].subscripts)
+            return
+        wanted = [it for it in op.results if it in stored or any(read.value is it for read in own)]
+        used_at = min(needed_at, first.position if first else math.inf)
+        for results in _by_map(op, wanted):
+            plan = self._sibling(op, role, results[0], used_at) or self._start(op, position, results[0], reason)
+            plan.stores.update({it: (plan.point, inlining.element(plan, it, plan.point)) for it in results})
+            self._finish(plan, op, role, plan.point)
+
+    def _start(self, op: Operation, position: int, result: Value, reason: str | None) -> Plan:
+        plan = Plan.over(op, position, shape_of(result))
+        plan.reason = reason
+        self.plans.append(plan)
+        return plan
+
+    def _finish(self, plan: Plan, op: Operation, role: Role, subscripts: Subscripts) -> None:
+        if role is Role.REDUCTION:
+            plan.reduced, plan.has_product = frozenset(variables_of(subscripts)), inlining.is_product(op)
+            plan.location = op.location
+        self._joined(plan, op)
+
+    def _sibling(self, op: Operation, role: Role, result: Value, used_at: float) -> Plan | None:
+        """A later kernel of the same shape that reads one of this op's operands, and runs before its result is used."""
+        shape = shape_of(result)
+        for operand in (
+            (op.inputs if isinstance(op, linalg.StructuredOp) else op.operands) if role is Role.POINTWISE else ()
+        ):
+            for read in self._reads.get(operand, ()) if scalar_constant(operand) is None else ():
+                plan = read.plan
+                is_alike = plan.shape == shape and read.subscripts == plan.point and op not in plan.members
+                if is_alike and plan.position < used_at and not self._is_full(plan):
+                    return plan
+        return None
+
+    def _refusal(self, op: Operation, role: Role, plan: Plan, reads: Sequence[Read]) -> str | None:
+        """Why an op cannot be computed where a kernel reads it."""
+        if any(read.factor for read in reads):
+            return "it is an operand of a product, which would compute each element many times"
+        if role is Role.VIEW or self._is_full(plan):
+            return "the kernel that uses it would grow too large"
+        places = list(dict.fromkeys(read.subscripts for read in reads))
+        if role is Role.REDUCTION:
+            return _refusal_to_reduce(op, plan, reads, places)
+        if len(places) > MAX_RECOMPUTATIONS:
+            return f"it is read at {len(places)} places, and would be computed for each"
+        for subscripts in places:
+            loops = [it for it in variables_of(subscripts) if it not in plan.dims and it not in plan.computed]
+            if any(
+                len(it.variables) > 1 and not set(loops).isdisjoint(it.variables) for it in subscripts if it.is_linear
+            ):
+                if _overlaps(plan, subscripts, reads[0].value):
+                    return "it is read through overlapping windows, and would be computed for each"
+            elif (
+                loops
+                and any(it.startswith("math.") for it in _scalar_names(op))
+                and _overlaps(plan, subscripts, reads[0].value)
+            ):
+                return "a reduction reads each of its elements many times, and they are costly"
+        divides = any(word in name and not name.endswith("f") for name in _scalar_names(op) for word in _DIVIDES)
+        if divides and not all(map(_is_inside, reads)):
+            return "it divides integers, which is not safe on the padding around it"
+        return None
+
+
+def _result(read: Read) -> OpResult:
+    assert isinstance(read.value, OpResult)
+    return read.value
+
+
+def _by_map(op: Operation, results: Sequence[OpResult]) -> list[list[OpResult]]:
+    groups: dict[object, list[OpResult]] = {}
+    for result in results:
+        key = op.maps[len(op.inputs) + result.index] if isinstance(op, linalg.StructuredOp) else None
+        groups.setdefault(key, []).append(result)
+    return list(groups.values())
+
+
+def _size(value: Value, plan: Plan) -> int:
+    return math.prod(plan.dims[0].size if size is None else size for size in shape_of(value))
+
+
+def _overlaps(plan: Plan, subscripts: Subscripts, value: Value) -> bool:
+    """Whether a read inside a reduction happens more often than the tensor has elements."""
+    return math.prod(it.size for it in {*variables_of(subscripts), *(plan.reduced or ())}) > _size(value, plan)
+
+
+def _covers(plan: Plan, read: Read) -> bool:
+    """Whether a read takes each element once, so that it can be stored from there."""
+    sizes = dict(zip(plan.dims, plan.shape, strict=True))
+    pairs = [
+        (it.as_variable, size) for it, size in zip(read.subscripts, shape_of(read.value), strict=True) if size != 1
+    ]
+    is_whole = all(dim in sizes and sizes[dim] == size for dim, size in pairs if dim) and all(dim for dim, _ in pairs)
+    return is_whole and len({dim for dim, _ in pairs}) == len(pairs) and _is_inside(read) and 0 not in plan.shape
+
+
+def _refusal_to_store(plan: Plan, reads: Sequence[Read], stored: Sequence[Value], needed_at: float) -> str | None:
+    if needed_at <= plan.position:
+        return "it is also used before the kernel that reads it"
+    if not all(any(read.value is value and _covers(plan, read) for read in reads) for value in stored):
+        return "it is also needed whole elsewhere, and the kernel that reads it does not visit each element once"
+    return None
+
+
+def _refusal_to_reduce(op: Operation, plan: Plan, reads: Sequence[Read], places: Sequence[Subscripts]) -> str | None:
+    is_product, subscripts = inlining.is_product(op), places[0]
+    if plan.has_product or (is_product and plan.reduced is not None):
+        return "a kernel with a product or a convolution holds no other reduction"
+    if len(places) > 1:
+        return f"it is a reduction that is read at {len(places)} places, and would run for each"
+    varying = frozenset(variables_of(subscripts))
+    if not varying.issubset(plan.dims):
+        return "it is a reduction that is read inside another, or at a computed place"
+    is_plain = all(it.is_linear for it in subscripts) and all(map(_is_inside, reads))
+    if not is_plain or math.prod(dim.size for dim in varying) > _size(reads[0].value, plan) or 0 in plan.shape:
+        return "it is a reduction that is read through a reshape, a pad or a window"
+    if plan.reduced not in (None, varying):
+        return "the kernel that reads it reduces along other dimensions"
+    assert isinstance(op, linalg.StructuredOp)
+    repeats = math.prod(dim.size for dim in plan.dims if dim not in varying)
+    length = math.prod(size or 1 for size in op.loop_sizes) // max(
+        1, math.prod(it or 1 for it in shape_of(op.results[0]))
+    )
+    if repeats > (1 if is_product else max(_ALWAYS_SERIAL, MAX_RECOMPUTATIONS * length)):
+        return "it is a reduction whose result is broadcast widely"
+    return None

@@ -1,0 +1,178 @@
+"""What part each op can take in fusion, and what keeps an op out of it."""
+
+from __future__ import annotations
+
+import math
+from enum import Enum, auto
+
+from ...dialects import arith, linalg, tensor
+from ...dialects._slicing import SliceOp
+from ...dialects.kernel.components import RANKED, SCALAR
+from ...dialects.kernel.graph import shape_of
+from ...dialects.kernel.indices import MAX_SIZE
+from ...dialects.kernel.rules import is_simple
+from ...ir import (
+    AffineDim,
+    AffineMap,
+    Attribute,
+    DenseElementsAttr,
+    FloatAttr,
+    FloatType,
+    IntegerAttr,
+    MemRefType,
+    Operation,
+    Terminator,
+    Value,
+    element_type,
+)
+
+RESHAPES = (tensor.CollapseShapeOp, tensor.ExpandShapeOp, tensor.ReshapeOp, tensor.CastOp)
+_MOVES = (tensor.ExtractSliceOp, tensor.InsertSliceOp, tensor.PadOp, tensor.ConcatOp, tensor.SplatOp)
+_KEEPS_ZERO = ("arith.sitofp", "arith.uitofp", "arith.extf", "arith.truncf", "arith.extsi", "arith.extui")
+
+
+class Role(Enum):
+    FREE = auto()  # Inlined into its readers, and left in place for other users: reshapes, and work on scalars.
+    VIEW = auto()  # Inlined into all its readers, since it computes next to nothing.
+    POINTWISE = auto()
+    REDUCTION = auto()
+
+
+def role_of(op: Operation) -> Role | None:
+    """None for an op that is not fusion's business."""
+    if isinstance(op, linalg.StructuredOp):
+        if not is_pointwise(op):
+            return Role.REDUCTION
+        computes = any(not isinstance(it, linalg.IndexOp | arith.ConstantOp) for it in op.body.block.ops[:-1])
+        return Role.POINTWISE if computes and any(size != 1 for size in op.loop_sizes) else Role.VIEW
+    if isinstance(op, arith.ConstantOp):
+        return None
+    if isinstance(op, (*RESHAPES, tensor.ExtractOp)) or is_simple(op):
+        return Role.FREE
+    if isinstance(op, tensor.FromElementsOp) and len(op.elements) == 1:
+        return Role.FREE
+    if isinstance(op, _MOVES):
+        return Role.VIEW
+    return Role.POINTWISE if isinstance(op, tensor.GenerateOp) or is_elementwise(op) else None
+
+
+def is_elementwise(op: Operation) -> bool:
+    """An op of `arith` or `math` on whole tensors."""
+    return op.dialect in ("arith", "math") and bool(op.operands) and all(map(RANKED.accepts, op.result_types))
+
+
+def is_pointwise(op: linalg.StructuredOp) -> bool:
+    return all(sorted(it.selection or ()) == list(range(it.num_dims)) and it.selection is not None for it in _outs(op))
+
+
+def _outs(op: linalg.StructuredOp) -> tuple[AffineMap, ...]:
+    return op.maps[len(op.inputs) :]
+
+
+def inner_ops(op: Operation) -> list[Operation]:
+    return [inner for region in op.regions for block in region.blocks for inner in block.ops]
+
+
+def obstacle(op: Operation) -> str | None:
+    """Why an op that has a role cannot be in any kernel."""
+    values = [*op.operands, *op.results]
+    if any(isinstance(value.type, MemRefType) for value in values):
+        return "it works on buffers, which may alias"
+    for inner in inner_ops(op):
+        if isinstance(inner, tensor.ExtractOp):
+            if None in shape_of(inner.tensor):
+                return "it gathers from a tensor of dynamic size"
+            values.append(inner.tensor)
+        elif not (is_simple(inner) or Terminator in inner.traits):
+            return f"its body holds '{inner.name}', which is not a pure op on integers and floats"
+    for value in values:
+        if not SCALAR.accepts(element_type(value.type) if RANKED.accepts(value.type) else value.type):
+            return f"a kernel cannot hold {value.type}"
+        if math.prod(size or 1 for size in shape_of(value)) > MAX_SIZE:
+            return f"{value.type} has more than {MAX_SIZE} elements"
+    if isinstance(op, linalg.StructuredOp):
+        return _structured_obstacle(op)
+    is_dynamic = any(None in shape_of(value) for value in values)
+    is_dynamic |= isinstance(op, tensor.PadOp) and bool(op.low or op.high)
+    if is_dynamic or (isinstance(op, SliceOp) and (op.sizes or op.strides)):
+        return "its sizes are dynamic"
+    if isinstance(op, tensor.InsertSliceOp) and min(op.static_strides, default=1) < 1:
+        return "its strides are not positive"
+    return None
+
+
+def _structured_obstacle(op: linalg.StructuredOp) -> str | None:
+    outs = _outs(op)
+    if not outs or any(result.linear() is None for it in outs for result in it.results):
+        return "the map of its output is not linear"
+    if len(set(outs)) > 1 and (not is_pointwise(op) or any(it.is_used for it in op.body.block.arguments[-len(outs) :])):
+        return "it accumulates into outputs with different maps"
+    batches = [AffineDim(at) for at, size in enumerate(op.loop_sizes) if size is None]
+    for operand, indexing in zip(op.operands, op.maps, strict=True):
+        for at, (result, size) in enumerate(zip(indexing.results, shape_of(operand), strict=True)):
+            is_batched = size is None or any(leaf in batches for leaf in result.leaves())
+            if is_batched and (at or size is not None or [result] != batches):
+                return "its sizes are dynamic, other than in one leading dimension"
+    if batches and any(None not in shape_of(output) for output in op.outputs):
+        return "it reduces along a dynamic size"
+    return None
+
+
+def copied_input(op: Operation) -> int | None:
+    """The operand whose elements a structured op only moves."""
+    if not isinstance(op, linalg.StructuredOp) or len(op.outputs) != 1 or not is_pointwise(op):
+        return None
+    yielded, inputs = op.body.block.terminator.operands[0], op.body.block.arguments[: len(op.inputs)]
+    return next((at for at, argument in enumerate(inputs) if argument is yielded), None)
+
+
+def scalar_constant(value: Value) -> Attribute | None:
+    """The one number that a constant holds, or zero for an empty tensor."""
+    op, element = value.op, element_type(value.type)
+    if isinstance(op, tensor.EmptyOp):
+        return (
+            arith.ConstantOp.of(0, element).value if getattr(element, "signedness", "signless") == "signless" else None
+        )
+    if not isinstance(op, arith.ConstantOp):
+        return None
+    if isinstance(op.value, DenseElementsAttr) and op.value.is_splat:
+        (word,) = op.value.words()
+        return FloatAttr(type=element, bits=word) if isinstance(element, FloatType) else IntegerAttr(word, element)
+    return op.value if isinstance(op.value, FloatAttr | IntegerAttr) else None
+
+
+def is_zero(value: Value) -> bool:
+    """Whether a scalar, or every element of a tensor, is known to be zero."""
+    while (number := scalar_constant(value)) is None:
+        op = value.op
+        if op is not None and (at := copied_input(op)) is not None:
+            value = op.operands[at]
+        elif isinstance(op, linalg.StructuredOp) and len(op.outputs) == 1 and is_pointwise(op):
+            value = op.body.block.terminator.operands[0]
+        elif op is not None and (
+            isinstance(op, (*RESHAPES, tensor.ExtractOp, tensor.SplatOp)) or op.name in _KEEPS_ZERO
+        ):
+            value = op.operands[0]
+        else:
+            return False
+    return isinstance(number, FloatAttr | IntegerAttr) and number.value == 0
+
+
+def multiplied_inputs(op: Operation) -> tuple[int, int] | None:
+    """The two tensors of a body that is `output + a * b`, where a and b may be widened first."""
+    if not isinstance(op, linalg.StructuredOp) or len(op.outputs) != 1:
+        return None
+    *inputs, total = op.body.block.arguments
+    last = op.body.block.terminator.operands[0].op
+    if last is None or last.name not in ("arith.addf", "arith.addi") or last.operands.count(total) != 1:
+        return None
+    product = last.operands[1 - last.operands.index(total)].op
+    if product is None or product.name != last.name.replace("add", "mul"):
+        return None
+    widened = [
+        it.op.operands[0] if it.op and it.op.name in ("arith.extf", "arith.extsi") else it for it in product.operands
+    ]
+    if not all(it in inputs and getattr(it.type, "width", 1) > 1 for it in widened):
+        return None
+    left, right = (at for it in widened for at, argument in enumerate(inputs) if argument is it)
+    return (left, right) if all(RANKED.accepts(op.operands[at].type) for at in (left, right)) else None

@@ -1,0 +1,26 @@
+"""Write the source of a function's kernels."""
+
+from __future__ import annotations
+
+import argparse
+
+from ...backends import emit
+from ...passes import run_pipeline
+from ..files import add_input, add_output, read_module, write_output
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_input(parser)
+    add_output(parser)
+    parser.add_argument("-t", "--target", default="opencl", help="opencl (the default) or cuda")
+    parser.add_argument("--function", default="main", metavar="NAME", help="by default main")
+    parser.add_argument("--processor", choices=("cpu", "gpu"), help="what to schedule for; by default a CPU for OpenCL")
+    parser.add_argument("-p", "--pipeline", help="passes to run first")
+
+
+def run(args: argparse.Namespace) -> None:
+    module = read_module(args)
+    if args.pipeline:
+        run_pipeline(module, args.pipeline)
+    options = {"processor": args.processor} if args.processor else {}
+    write_output(args.output, emit(module, args.function, args.target, **options))
