@@ -112,8 +112,8 @@ def _unpadded(problem: Problem, axis: int, ranges: list[TripRange]) -> NoValidMa
     limits = {
         level.name: allowed
         for level, allowed in zip(problem.architecture.levels, ranges, strict=True)
-        if allowed.least > 1 or (isinstance(level, Memory) and allowed.most < math.inf)
+        if allowed.least > 1 or (isinstance(level, Memory) and 1 < allowed.most < math.inf)
     }
-    listed = ", ".join(f"{allowed} at {name}" for name, allowed in limits.items())
+    listed = ", ".join(f"{allowed} at {name}" for name, allowed in limits.items()) or "no memory may loop over it"
     message = f"no valid mapping without padding: {problem.dims[axis]} has {problem.sizes[axis]} points, and {listed}"
     return NoValidMappingError(message, next(iter(limits), None), "factor_constraints")

@@ -39,7 +39,7 @@ class Charges:
     def closing(self, path: int) -> Floats:
         """The cost of a link if its whole tile is fetched at every temporal step that is left."""
         if path not in self._closing:
-            self._closing[path] = self._priced(path, None, None)
+            self._closing[path] = self._priced(path, {})
         return self._closing[path]
 
     def saving(self, path: int, axis: int, position: int) -> Floats | None:
@@ -56,20 +56,15 @@ class Charges:
             return None
         two_tiles = self.lattice.spans(moved, path.child, [Shift(axis, unrolled, 2, scaled=True)])
         overlap = np.maximum(2 * self.lattice.spans(moved, path.child) - two_tiles, 0)
-        return self._priced(number, moved, overlap) if overlap.any() else None
+        return self._priced(number, {moved: overlap}) if overlap.any() else None
 
-    def _priced(self, number: int, replaced: Subscript | None, replacement: Floats | None) -> Floats:
-        """The link's cost, with `replacement` in place of the span of one index."""
+    def _priced(self, number: int, replaced: dict[Subscript, Floats]) -> Floats:
+        """The link's cost, with other values in place of the spans of some indices."""
         lattice, path = self.lattice, self.lattice.problem.paths[number]
         ones, groups = [], []
         for subscript in lattice.problem.subscripts[path.operand]:
             left = lattice.steps_left(subscript.axes)
-            one = (
-                replacement
-                if replacement is not None and subscript == replaced
-                else lattice.spans(subscript, path.child)
-            )
-            ones.append(one * left)
+            ones.append(left * (replaced[subscript] if subscript in replaced else lattice.spans(subscript, path.child)))
             shared = {shared_loops(lattice, path, subscript, pins) for pins in self.pinnings} - {()}
             spans = [lattice.spans(subscript, path.child, shifts) for shifts in shared]
             groups.append(reduce(np.minimum, spans) * left if spans else ones[-1])

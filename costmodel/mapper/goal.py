@@ -12,7 +12,7 @@ from .problem import Floats
 Objective = Literal["edp", "energy", "latency"]
 OBJECTIVES = ("edp", "energy", "latency")
 
-WORK_PER_EFFORT = 1e10
+WORK_PER_EFFORT = 2e10
 """Each step of the search states its work, in units of roughly a nanosecond."""
 
 TOLERANCE = 1e-10
@@ -72,4 +72,4 @@ class Progress:
     @property
     def exhausted(self) -> bool:
         """Even a search of no effort goes on for a while if it has no mapping yet."""
-        return self.work_left <= (0 if self.best else -WORK_PER_EFFORT / 4)
+        return self.work_left <= (0 if self.best else -WORK_PER_EFFORT / 8)

@@ -83,11 +83,9 @@ class Modes:
             for axis in movable[state.position]:
                 if after := self._after_loop(state, axis):
                     closed = state.open - after.open
-                    halo = {
-                        path for path in closed - state.stale if axis in problem.summed[problem.paths[path].operand]
-                    }
+                    halo = frozenset(path for path in closed - state.stale if self._slides(path, axis))
                     repeatable = self._after_loop(after, axis) == after
-                    mode.moves.append(Move(axis, closed, frozenset(halo), mode_of(after), repeatable))
+                    mode.moves.append(Move(axis, closed, halo, mode_of(after), repeatable))
             mode.can_leave = not self._missing(state)
             if mode.can_leave and state.position > 0:
                 mode.outward = mode_of(self._after_leaving(state))
@@ -116,6 +114,9 @@ class Modes:
         """The axes that must still get a loop at this level."""
         ranges = self.problem.trips[state.position]
         return [axis for axis, allowed in enumerate(ranges) if allowed.least > 1 and axis not in state.used]
+
+    def _slides(self, number: int, axis: int) -> bool:
+        return axis in self.problem.summed[self.problem.paths[number].operand]
 
     def _halo_is_fragile(self, number: int) -> bool:
         path = self.problem.paths[number]

@@ -35,9 +35,14 @@ class Plans:
     def total_steps(self) -> Floats:
         return self.steps.prod(axis=1, dtype=float)
 
+    @cached_property
+    def macs(self) -> Floats:
+        """With padding."""
+        return self.total_steps * self._instances[:, -1]
+
     @property
     def mac_energy(self) -> Floats:
-        return self.problem.architecture.compute.mac_pj * self.total_steps * self._widths.prod(axis=1)
+        return self.problem.architecture.compute.mac_pj * self.macs
 
     @cached_property
     def leakage(self) -> Floats:

@@ -20,8 +20,8 @@ from .splits import Padding
 from .tree import PlanTree
 from .visit import Visitor
 
-_SHARE_FOR_FURTHER_PADDING = 0.005
-_SHARE_FOR_TIES = 0.1
+_SHARE_FOR_FURTHER_PADDING = 0.0025
+_SHARE_FOR_TIES = 0.05
 
 
 @attrs.frozen(kw_only=True)

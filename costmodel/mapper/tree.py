@@ -102,7 +102,7 @@ class _Frontier:
         plans = self._tree.plans(choices)
         energy, cycles = least_energy_and_cycles(self._prices, plans)
         bounds = self._progress.goal.score(energy, cycles, plans.leakage)
-        order = np.lexsort([plans.total_steps, energy, bounds])
+        order = np.lexsort([plans.total_steps, plans.macs, energy, bounds])
         order = order[bounds[order] < self._progress.cutoff]
         self._push(choices[order], bounds[order], cycles[order])
         self._progress.spend(_BLOCK_WORK + _PLAN_WORK * len(plans))

@@ -68,6 +68,38 @@ def random_architecture(rng, dims, constrained=True, most_levels=5):
     return Architecture([*levels, Compute("MAC", mac_pj=rng.random(), cycles_per_mac=rng.choice([1, 2]), **mesh)])
 
 
+def random_sliding_problem(rng):
+    """A window that slides over the input or the output, unrolled above two memories, so that steps matter."""
+    window = [(rng.choice([1, 1, 2]), "P"), (rng.choice([1, 2, 2, 3]), "R")]
+    slides, other = rng.sample(["input", "output"], 2)
+    sizes = {"P": rng.choice([8, 12]), "R": rng.choice([3, 4, 6])}
+    workload = Workload(sizes, weight=["R"], **{slides: [window], other: ["P"]})
+    levels = [
+        _random_memory(rng, "L0", "PR", False, OPERANDS, None, cost=50),
+        Fanout("L1", mesh=rng.randint(2, 4), dims=rng.choice([["P"], ["R"]]), overlap_multicast=rng.random() < 0.8),
+        _random_memory(rng, "L2", "PR", False, ["weight", other], rng.randint(4, 9), cost=5),
+        _random_memory(rng, "L3", "PR", False, [slides], rng.randint(2, 5), cost=1),
+        Compute("MAC", mac_pj=1),
+    ]
+    return workload, Architecture(levels), random_options(rng)
+
+
+def random_starved_problem(rng):
+    """A product whose ports are slow and whose energies are unrelated to them, so that energy and time pull apart."""
+    levels = [
+        Memory(
+            f"L{number}",
+            capacity_values=capacity,
+            read_pj_per_value=10 ** rng.uniform(-1, 1),
+            write_pj_per_value=10 ** rng.uniform(-1, 1),
+            read_values_per_cycle=rng.uniform(0.2, 0.6) * 3**number,
+            write_values_per_cycle=rng.uniform(0.05, 0.4) * 3**number,
+        )
+        for number, capacity in enumerate([None, rng.randint(8, 20), rng.randint(3, 7)])
+    ]
+    return product(*rng.sample([2, 4, 6], 3)), Architecture([*levels, Compute("MAC")]), random_options(rng)
+
+
 def _random_memory(rng, name, dims, constrained, keeps, capacity, cost):
     order = rng.sample(dims, len(dims)) if constrained and rng.random() < 0.4 else []
     if rng.random() < 0.5:

@@ -8,7 +8,13 @@ import pytest
 from stair.costmodel import Mapping, NoValidMappingError, evaluate, search
 
 from .exhaustive import FIGURES, any_padding, in_map_space, unpadded, valid_evaluations
-from .problems import random_architecture, random_options, random_workload
+from .problems import (
+    random_architecture,
+    random_options,
+    random_sliding_problem,
+    random_starved_problem,
+    random_workload,
+)
 
 
 def random_problem(seed, most_macs=100):
@@ -68,6 +74,15 @@ def test_without_padding_the_quickest_mapping_of_least_energy(seed):
     else:
         with pytest.raises(NoValidMappingError):
             search(*problem, padding=False)
+
+
+@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("generate", [random_sliding_problem, random_starved_problem])
+def test_the_hardest_features(generate, seed):
+    problem = generate(random.Random(seed))
+    best = least(valid_evaluations(*problem, unpadded), "edp")
+
+    assert_proven(search(*problem, padding=False), problem, best)
 
 
 @pytest.mark.parametrize("seed", range(2000, 2060))

@@ -85,7 +85,7 @@ def test_a_padding_outside_the_map_space_is_found_where_nothing_else_is_valid():
         ]
     )
 
-    result = search(product(1, 66, 1), architecture, effort=0.01)
+    result = search(product(1, 66, 1), architecture, effort=0.005)
 
     assert result.optimal
     assert result.mapping.to_dict() == {"DRAM": [["K", 2]], "Buffer": [["K", 9]], "Registers": [["K", 4]]}
@@ -149,13 +149,13 @@ def test_past_each_internal_limit_the_bound_stays_true(monkeypatch, module, limi
     ids=["one point", "large primes", "many divisors", "long dilated filter", "twelve dimensions"],
 )
 def test_extreme_workloads_get_a_mapping_and_a_bound(workload):
-    assert_sound(workload, tiny(), search(workload, tiny(), effort=0.01))
+    assert_sound(workload, tiny(), search(workload, tiny(), effort=0.005))
 
 
 def test_a_huge_mesh_is_used():
     workload, architecture = product(10**9, 16, 16), tiny(dram=FAST, rows={"mesh": 10**6})
 
-    result = search(workload, architecture, effort=0.02)
+    result = search(workload, architecture, effort=0.01)
 
     assert_sound(workload, architecture, result)
     assert result.evaluation.totals.utilisation > 0.99
