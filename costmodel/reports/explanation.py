@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 
-from ..architecture import Memory
+from ..architecture import Compute, Fanout, Memory
 from ..evaluation import Evaluation
 from ..nest import NestedLoop, total_trips
 from ..traffic import Link
@@ -74,10 +74,11 @@ def _energy(evaluation: Evaluation) -> Iterator[str]:
             traffic = evaluation.memories[name].total
             terms.append(f"{number(traffic.outgoing)} reads and drains x {level.read_pj_per_value:g}")
             terms.append(f"{number(traffic.incoming)} fills and updates x {level.write_pj_per_value:g}")
-        elif level is evaluation.architecture.compute:
-            terms.append(f"{number(total_trips(evaluation.nest))} MACs x {evaluation.architecture.compute.mac_pj:g}")
-        if cost.leakage_energy_pj:
-            terms.append(f"{number(cost.leakage_energy_pj)} leaked by {number(cost.powered_instances)} instances")
+        elif isinstance(level, Compute):
+            terms.append(f"{number(total_trips(evaluation.nest))} MACs x {level.mac_pj:g}")
+        if not isinstance(level, Fanout) and level.leakage_pj_per_cycle:
+            time = f"{number(cost.powered_instances)} instances x {number(evaluation.totals.cycles)} cycles"
+            terms.append(f"{time} x {level.leakage_pj_per_cycle:g} leaked")
         if terms:
             yield f"{name}: {' + '.join(terms)} = {number(cost.dynamic_energy_pj + cost.leakage_energy_pj)}"
     yield f"In all: {number(evaluation.totals.energy_pj)}"

@@ -117,7 +117,12 @@ def test_released_results_still_read(capsys):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("notes\n", "not a result"), ('{"version": 1}\n', "not a result"), ('{"version": 2}', "version 2")],
+    [
+        ("notes\n", "not a result"),
+        ('{"version": 1}\n', "not a result"),
+        ('{"version": 2}', "version 2"),
+        ('{"version": 1},', "not a result"),
+    ],
 )
 def test_another_file_is_left_alone(content, message, capsys):
     Path("sweep.jsonl").write_text(content)

@@ -13,7 +13,7 @@ from importlib.metadata import version
 from itertools import product
 from typing import Any
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from ...dialects.dataflow import ArchitectureOp
 from ...ir import DiagnosticError, Operation, did_you_mean, to_attribute
@@ -47,12 +47,13 @@ class Point:
     architecture_text: str
     parameters: dict[str, Setting]
     options: dict[str, Any]
+    release: str = Factory(_release)
 
     @property
     def key(self) -> str:
         """Changes with anything that the result depends on."""
         texts = _digest(self.network_text), _digest(self.architecture_text)
-        problem = [_release(), self.network, self.architecture, *texts, self.parameters, self.options]
+        problem = [self.release, self.network, self.architecture, *texts, self.parameters, self.options]
         return hashlib.sha256(json.dumps(problem, sort_keys=True).encode()).hexdigest()[:24]
 
     def result(self, **outcome: Any) -> Result:
@@ -69,6 +70,8 @@ def _varied(point: Point) -> Operation:
 
 
 def cost_point(point: Point) -> Result:
+    if point.release != _release():
+        return point.result(error=f"the worker has Stair {_release()}, and the sweep has {point.release}")
     start = time.process_time()
     try:
         report = estimate(parse(point.network_text), _varied(point), **point.options)

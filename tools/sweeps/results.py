@@ -52,8 +52,8 @@ def _is_cut_short(line: bytes) -> bool:
 def _read_line(line: bytes) -> Result | None:
     try:
         record = json.loads(line)
-    except (ValueError, RecursionError):
-        if _is_cut_short(line):
+    except (ValueError, RecursionError) as error:
+        if _is_cut_short(line) and not str(error).startswith("Extra data"):
             return None
         record = None
     version = record.get("version") if isinstance(record, dict) else None

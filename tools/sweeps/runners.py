@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -9,7 +10,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, ProcessPoolExecutor, wait
 from contextlib import contextmanager
 
 from ...ir import DiagnosticError
@@ -81,6 +82,7 @@ def run_locally(points: Sequence[Point], jobs: int, task: Task = cost_point) -> 
 def run_on_dask(points: Sequence[Point], address: str, task: Task = cost_point) -> Generator[Result, None, None]:
     try:
         from distributed import Client, as_completed
+        from distributed.comm import CommClosedError
     except ImportError:
         raise DiagnosticError("a Dask cluster needs the extra 'dask': pip install 'stair[dask]'") from None
     try:
@@ -94,7 +96,11 @@ def run_on_dask(points: Sequence[Point], address: str, task: Task = cost_point) 
         for future in as_completed(futures, loop=client.loop):
             assert not isinstance(future, list | tuple)
             point = futures.pop(future)
-            if future.cancelled():
-                raise DiagnosticError(f"lost the Dask scheduler at {address}; run the sweep again to resume it")
-            error = future.exception()
-            yield future.result() if error is None else _failure(point, error)
+            try:
+                yield future.result()
+            except (CancelledError, CommClosedError):
+                # Closing a client that is trying to reconnect logs a traceback.
+                logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
+                raise DiagnosticError(f"lost the Dask scheduler at {address}; run the sweep again to resume") from None
+            except Exception as error:
+                yield _failure(point, error)
