@@ -11,16 +11,26 @@ from ...ir.nesting import Steps, run_nested
 from ...ir.trivia import Comments
 from .emit import CannotLower, Tensor
 from .functions import Functions, argument_names, size_constant
-from .rules import Results, Rule, Site, rules_for
+from .rules import Results, Rule, Rules, Site, rules_for
 from .sizes import Sizes, is_dynamic
 
 
 def to_linalg(module: Operation, *, sizes: str = "") -> bool:
     """Lower StableHLO and Paddle ops to linalg on tensors; `sizes` binds dynamic sizes, as in "batch=8"."""
-    bindings, ops = Sizes(sizes), list(module.walk())
-    changed = any(rules_for(op.dialect) for op in ops) and _Lowering(ops, bindings).run(module)
+    bindings, front_ends = Sizes(sizes), _front_ends(module.walk())
+    changes = [rules.prepare(module) for rules in front_ends]
+    if front_ends:
+        changes.append(_Lowering(list(module.walk()), front_ends, bindings).run(module))
     bindings.check_all_used()
-    return changed
+    return any(changes)
+
+
+def _front_ends(ops: Iterable[Operation]) -> list[Rules]:
+    return list(dict.fromkeys(filter(None, (rules_for(op.dialect) for op in ops))))
+
+
+def _is_trusted(op: Operation) -> bool:
+    return (rules := rules_for(op.dialect)) is None or rules.trusts_types
 
 
 def _types(values: Iterable[Value | None]) -> tuple[Type | None, ...]:
@@ -28,11 +38,13 @@ def _types(values: Iterable[Value | None]) -> tuple[Type | None, ...]:
 
 
 class _Lowering:
-    def __init__(self, ops: Sequence[Operation], sizes: Sizes) -> None:
+    def __init__(self, ops: Sequence[Operation], front_ends: Sequence[Rules], sizes: Sizes) -> None:
         self.sizes = sizes
         front_end = [op for op in ops if rules_for(op.dialect)]
-        self.front_ends = list(filter(None, map(rules_for, dict.fromkeys(op.dialect for op in front_end))))
+        self.front_ends = front_ends
         self.has_dynamic_sizes = any(any(map(is_dynamic, _types(op.operands + op.results))) for op in front_end)
+        # A size that may be wrong is treated as one that is not known.
+        self.has_dynamic_sizes |= not all(rules.trusts_types for rules in front_ends)
         self.functions = Functions(ops, self.has_dynamic_sizes)
         self.started: set[FuncOp] = set()
         self.running: set[FuncOp] = set()
@@ -128,7 +140,7 @@ class _Lowering:
 
     def _keep(self, op: Operation) -> None:
         """An op that stays gets operands of the types that it was written for."""
-        if (declared := self.declared.pop(op, None)) is not None:
+        if (declared := self.declared.pop(op, None)) is not None and _is_trusted(op):
             builder = Builder.before(op)
             pairs = zip(op.operands, declared, strict=True)
             op.operands = [
@@ -201,7 +213,7 @@ def _values(op: Operation, results: Results) -> list[Value | None]:
     for old, new in zip(op.results, values, strict=True):
         if new is None and old.is_used:
             raise CannotLower
-        if new is not None and not _refines(new.type, old.type):
+        if new is not None and _is_trusted(op) and not _refines(new.type, old.type):
             raise ValueError(f"gives {new.type} here, and is declared to give {old.type}")
     return values
 

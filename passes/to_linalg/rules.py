@@ -48,12 +48,21 @@ class Rules:
     """A front end's rules by op name. `@RULES.of(AddOp, "other.name")` registers a function `(site, op) -> results`.
 
     `size_names(function)` may name the dynamic sizes of a function's arguments, by argument and axis.
+    `prepare(module)` runs before anything is lowered, and tells whether it changed the module. Without `trusts_types`,
+    the shapes that the rules work out replace those that the ops declare, even where the two disagree.
     """
 
-    def __init__(self, size_names: Callable[[FuncOp], Mapping[tuple[int, int], str]] = lambda _: {}) -> None:
+    def __init__(
+        self,
+        size_names: Callable[[FuncOp], Mapping[tuple[int, int], str]] = lambda _: {},
+        prepare: Callable[[Operation], bool] = lambda _: False,
+        trusts_types: bool = True,
+    ) -> None:
         self.by_name: dict[str, Rule] = {}
         self.on_scalars: dict[str, Callable[..., Scalar]] = {}
         self.size_names = size_names
+        self.prepare = prepare
+        self.trusts_types = trusts_types
 
     def of(self, *kinds: type[Operation] | str) -> Callable[[R], R]:
         def register(rule: R) -> R:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Generator, Sequence
 from typing import NamedTuple
 
 from .....dialects import arith, func, scf, stablehlo, tensor
-from .....ir import Block, BlockArgument, Builder, IntegerType, Operation, Pure, Type, Value, index
+from .....ir import Block, BlockArgument, Builder, IntegerType, Operation, Pure, Value, index
 from ... import emit
 from ...emit import CannotLower, Scalar, Tensor
+from ...regions import count_trips, end_with_yield, move_ops
 from ...rules import Nested, Results, Site
 from .table import RULES
 
@@ -44,16 +45,6 @@ def _step(site: Site, counter: Value, following: Value) -> int | None:
     return None
 
 
-def _trips(relation: str, start: int, bound: int, step: int) -> int | None:
-    if relation == "NE":
-        trips, rest = divmod(bound - start, step)
-        return None if rest or trips < 0 else trips
-    if relation == "EQ" or (step > 0) != (relation in ("LT", "LE")):
-        return None
-    end = bound + {"LE": 1, "GE": -1}.get(relation, 0)
-    return max(-((start - end) // step), 0)
-
-
 def _count(site: Site, op: stablehlo.WhileOp) -> _Count | None:
     cond, body = op.cond.block, op.body.block
     test = cond.terminator.operands[0].op
@@ -68,7 +59,7 @@ def _count(site: Site, op: stablehlo.WhileOp) -> _Count | None:
     at = counter.index
     start, bound = _integer(site, op.inits[at]), _integer(site, limit)
     step = _step(site, body.arguments[at], body.terminator.operands[at])
-    if start is None or bound is None or not step or (trips := _trips(relation, start, bound, step)) is None:
+    if start is None or bound is None or not step or (trips := count_trips(relation, start, bound, step)) is None:
         return None
     least, most = emit.limits(element)
     return _Count(at, start, step, trips) if least <= start + trips * step <= most else None
@@ -95,24 +86,6 @@ def _hoist_invariants(block: Block, loop: Operation) -> list[Operation]:
     return hoisted
 
 
-def _move(source: Block, arguments: Mapping[int, Value], target: Block) -> None:
-    """Move a block's ops to the end of another, whose values stand for these of its arguments."""
-    for at, value in arguments.items():
-        value.name = source.arguments[at].name
-        source.arguments[at].replace_uses(value)
-    for op in source:
-        target.append(op)
-    assert source.parent is not None and target.parent is not None
-    target.parent.comments = source.parent.comments
-
-
-def _yield(block: Block, positions: Iterable[int], types: Sequence[Type]) -> None:
-    last = block.terminator
-    pairs = zip((last.operands[at] for at in positions), types, strict=True)
-    values = [it if it.type == type else Builder.before(last)(tensor.CastOp(it, type)) for it, type in pairs]
-    last.replace_with(scf.YieldOp(values))
-
-
 @RULES.of(stablehlo.WhileOp)
 def _while(site: Site, op: stablehlo.WhileOp) -> Nested:
     for region in op.regions:
@@ -135,9 +108,9 @@ def _for_loop(site: Site, op: stablehlo.WhileOp, positions: list[int], count: _C
         number = number * count.step if count.step != 1 else number
         counter = emit.from_scalar(number + count.start if count.start else number).typed_value
     body = op.body.block.ops[:-1]
-    _move(op.body.block, {count.position: counter, **dict(zip(carried, loop.carried, strict=True))}, loop.block)
+    move_ops(op.body.block, {count.position: counter, **dict(zip(carried, loop.carried, strict=True))}, loop.block)
     yield body
-    _yield(loop.block, carried, loop.result_types)
+    end_with_yield(loop.block, carried, loop.result_types)
     final = emit.full(builder, (), count.start + count.trips * count.step, element).typed_value
     return {count.position: final, **dict(zip(carried, loop.results, strict=True))}
 
@@ -146,11 +119,11 @@ def _while_loop(site: Site, op: stablehlo.WhileOp, positions: list[int]) -> _Cha
     loop = site.builder.insert(scf.WhileOp.define([op.inits[at] for at in positions]))
     before, after = loop.before.block, loop.after.block
     for source, target in ((op.cond.block, before), (op.body.block, after)):
-        _move(source, dict(zip(positions, target.arguments, strict=True)), target)
+        move_ops(source, dict(zip(positions, target.arguments, strict=True)), target)
         yield target.ops[:-1]
     test = Tensor(Builder.before(before.terminator), before.terminator.operands[0]).at().value
     before.terminator.replace_with(scf.ConditionOp(test, before.arguments))
-    _yield(after, positions, loop.result_types)
+    end_with_yield(after, positions, loop.result_types)
     return dict(zip(positions, loop.results, strict=True))
 
 
@@ -162,7 +135,7 @@ def _branch(site: Site, op: stablehlo.CaseOp | stablehlo.IfOp) -> Nested:
     given = zip(*(region.block.terminator.operand_types for region in regions), strict=True)
     types = [own[0] if len(set(own)) == 1 else declared for own, declared in zip(given, op.result_types, strict=True)]
     for region in regions:
-        _yield(region.block, range(len(types)), types)
+        end_with_yield(region.block, range(len(types)), types)
     if len(regions) == 2:
         is_first = choice if isinstance(op, stablehlo.IfOp) else choice.equals(0)
         return site.builder.insert(scf.IfOp(is_first.value, regions[0], regions[1], types)).results

@@ -1,0 +1,92 @@
+"""Rules for ops that make a tensor from settings or from another's shape."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from .....ir import FloatType, IntegerType, f64, i64
+from ... import emit
+from ...emit import Scalar, Tensor
+from ...emit.tensors import MAX_FOLDED
+from .table import Call, rule
+
+
+def _filled(call: Call, shape: Sequence[int], value: Tensor) -> Tensor:
+    return emit.broadcast(emit.cast(emit.reshape(value, ()), call.element), shape)
+
+
+@rule("full")
+def _full(call: Call) -> Tensor:
+    number = call.number("value")
+    if isinstance(call.element, IntegerType):
+        # Six digits of the greatest integer round to more than it.
+        least, most = emit.limits(call.element)
+        number = number != 0 if most == 1 else min(max(number, least), most)
+    return emit.full(call.builder, call.integers("shape"), number, call.element)
+
+
+@rule("full_like")
+def _full_like(call: Call) -> Tensor:
+    return _filled(call, call[0].shape, call[1])
+
+
+@rule("full_with_tensor")
+def _full_with_tensor(call: Call) -> Tensor:
+    """Release 2.6 puts the shape first, and later ones the value."""
+    has_value_last = isinstance(call.tensors(1)[0].element, FloatType) or sum(it.size for it in call.tensors(0)) != 1
+    shape, value = (0, 1) if has_value_last else (1, 0)
+    return _filled(call, call.integers("shape", shape), call[value])
+
+
+@rule("full_int_array")
+def _full_int_array(call: Call) -> Tensor:
+    return emit.constant(call.builder, call.integers("value"), call.element)
+
+
+@rule("assign_value")
+def _assign_value(call: Call) -> Tensor:
+    return emit.reshape(emit.constant(call.builder, call.numbers("values"), call.element), call.integers("shape"))
+
+
+@rule("shape", "shape64")
+def _shape(call: Call) -> Tensor:
+    return emit.constant(call.builder, call[0].shape, call.element)
+
+
+@rule("numel")
+def _numel(call: Call) -> Tensor:
+    return emit.full(call.builder, call.declared.static_shape, call[0].size, call.element)
+
+
+def _progression(call: Call, start: float, step: float, count: int) -> Tensor:
+    is_whole = isinstance(start, int) and isinstance(step, int)
+    if is_whole and count <= MAX_FOLDED:
+        return emit.constant(call.builder, [start + step * at for at in range(count)], call.element)
+
+    def term() -> Scalar:
+        return (emit.loop_index(call.builder, 0).cast(i64 if is_whole else f64) * step + start).cast(call.element)
+
+    return emit.generate(call.builder, [count], term)
+
+
+@rule("arange")
+def _arange(call: Call) -> Tensor:
+    start, end, step = call.number("start", 0), call.number("end", 1), call.number("step", 2)
+    return _progression(call, start, step, max(math.ceil((end - start) / step), 0))
+
+
+@rule("linspace")
+def _linspace(call: Call) -> Tensor:
+    start, stop, count = call.number("start", 0), call.number("stop", 1), call.integer("number", 2)
+    return _progression(call, start, (stop - start) / max(count - 1, 1), count)
+
+
+@rule("eye")
+def _eye(call: Call) -> Tensor:
+    rows, columns = call.integer("num_rows", 0), call.integer("num_columns", 1)
+
+    def entry() -> Scalar:
+        return emit.loop_index(call.builder, 0).equals(emit.loop_index(call.builder, 1)).cast(call.element)
+
+    return emit.generate(call.builder, [rows, rows if columns < 0 else columns], entry)

@@ -1,0 +1,158 @@
+"""Rules for slices, gathers and masks by position."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .....dialects import tensor
+from .....ir import i64
+from ... import emit
+from ...emit import CannotLower, Scalar, Tensor, where
+from .table import Call, rule
+
+
+def _ranges(call: Call, position: int, has_strides: bool) -> list[range]:
+    """The indices along every axis, from the settings that start at this position. They mean what Python's do."""
+    shape = call[0].shape
+    axes, starts, ends = (
+        call.axes(len(shape), "axes"),
+        call.integers("starts", position),
+        call.integers("ends", position + 1),
+    )
+    strides = call.integers("strides", position + 2) if has_strides else [1] * len(axes)
+    if not len(axes) == len(starts) == len(ends) == len(strides) or 0 in strides:
+        raise ValueError(f"needs a start, an end and a stride other than 0 for each of the axes {axes}")
+    slices = dict(zip(axes, map(slice, starts, ends, strides), strict=True))
+    return [range(size)[slices.get(axis, slice(None))] for axis, size in enumerate(shape)]
+
+
+def _from_end(at: Scalar, length: int) -> Scalar:
+    return where(at < 0, at + length, at)
+
+
+def _computed_slice(call: Call, dropped: Sequence[int]) -> Tensor:
+    """A slice whose start is computed, as in a loop over time. Only an axis that is dropped has a size for certain."""
+    operand, axes = call[0], call.axes(call[0].rank, "axes")
+    if set(axes) != set(dropped):
+        raise CannotLower
+    flat = [emit.reshape(emit.cast(part, i64), [part.size]) for part in call.tensors(1)]
+    starts = dict(zip(axes, (part.at(at) for part in flat for at in range(part.size)), strict=True))
+    offsets = [_from_end(starts[axis], size) if axis in starts else 0 for axis, size in enumerate(operand.shape)]
+    return emit.dynamic_slice(
+        operand, offsets, [1 if axis in starts else size for axis, size in enumerate(operand.shape)]
+    )
+
+
+@rule("slice")
+def _slice(call: Call) -> Tensor:
+    dropped = call.axes(call[0].rank, "decrease_axis")
+    try:
+        ranges = _ranges(call, 1, has_strides=False)
+    except CannotLower:
+        part = _computed_slice(call, dropped)
+    else:
+        # Paddle writes x[-1] as the slice from -1 to 0 when it cannot tell the size.
+        ranges = [range(it.start, it.start + 1) if axis in dropped else it for axis, it in enumerate(ranges)]
+        part = emit.slice_of(call[0], ranges)
+    return emit.reshape(part, [size for axis, size in enumerate(part.shape) if axis not in dropped])
+
+
+@rule("strided_slice")
+def _strided_slice(call: Call) -> Tensor:
+    return emit.slice_of(call[0], _ranges(call, 1, has_strides=True))
+
+
+@rule("set_value", "set_value_with_tensor")
+def _set_value(call: Call) -> Tensor:
+    operand, is_tensor = call[0], call.name != "set_value"
+    ranges = _ranges(call, 1 + is_tensor, has_strides=True)
+    if call.integers("none_axes", default=[]) or any(it.step < 0 for it in ranges):
+        raise CannotLower
+    if is_tensor:
+        update = emit.cast(call[1], operand.element)
+    else:
+        update = emit.reshape(
+            emit.constant(call.builder, call.numbers("values"), operand.element), call.integers("shape")
+        )
+    sizes, dropped = list(map(len, ranges)), call.axes(operand.rank, "decrease_axes")
+    if 0 in sizes:
+        return operand
+    kept = [size for axis, size in enumerate(sizes) if axis not in dropped]
+    update = emit.reshape(update, update.shape[max(update.rank - len(kept), 0) :])
+    update = emit.reshape(emit.broadcast(update, kept), sizes)
+    offsets, strides = [it.start for it in ranges], [it.step for it in ranges]
+    return operand.like(call.builder(tensor.InsertSliceOp.of(update.value, operand.value, offsets, sizes, strides)))
+
+
+@rule("gather", "index_select")
+def _gather(call: Call) -> Tensor:
+    operand, indices = call[0], call[1]
+    axis = call.axis(operand.rank, position=2, default=0)
+    indices = emit.reshape(indices, [indices.size]) if indices.rank > 1 else indices
+    return emit.take(operand, emit.elementwise(lambda at: _from_end(at, operand.shape[axis]), indices), axis)
+
+
+@rule("embedding")
+def _embedding(call: Call) -> Tensor:
+    ids, blank = call[0], call.integer("padding_idx", default=-1)
+    rows = emit.take(call[1], ids)
+    if blank < 0:
+        return rows
+    return emit.elementwise(lambda id, x: where(id.equals(blank), 0, x), emit.reshape(ids, [*ids.shape, 1]), rows)
+
+
+def _index(at: Scalar, length: int) -> Scalar:
+    return emit.clamped_index(_from_end(at, length), length - 1)
+
+
+@rule("gather_nd")
+def _gather_nd(call: Call) -> Tensor:
+    operand, indices = call[0], call[1]
+    *batch, depth = indices.shape
+    if depth > operand.rank:
+        raise ValueError(f"has {depth} indices for a tensor of rank {operand.rank}")
+    shape = [*batch, *operand.shape[depth:]]
+
+    def read(*chosen: Scalar) -> Scalar:
+        rest = [emit.loop_index(call.builder, loop) for loop in range(len(batch), len(shape))]
+        return operand.at(*map(_index, chosen, operand.shape), *rest)
+
+    return emit.generate(call.builder, shape, read, *((indices, [*emit.loops(len(batch)), at]) for at in range(depth)))
+
+
+@rule("take_along_axis")
+def _take_along_axis(call: Call) -> Tensor:
+    operand, indices = call[0], call[1]
+    axis = call.axis(operand.rank)
+    sizes = list(zip(indices.shape, operand.shape, strict=True))
+    if any(wanted > size for at, (wanted, size) in enumerate(sizes) if at != axis):
+        raise ValueError(f"cannot index the shape {list(operand.shape)} with {list(indices.shape)}")
+
+    def read(chosen: Scalar) -> Scalar:
+        places = [emit.loop_index(call.builder, loop) for loop in range(operand.rank)]
+        return operand.at(*places[:axis], _index(chosen, operand.shape[axis]), *places[axis + 1 :])
+
+    return emit.generate(call.builder, indices.shape, read, (indices, emit.loops(indices.rank)))
+
+
+@rule("one_hot")
+def _one_hot(call: Call) -> Tensor:
+    ids = call[0]
+
+    def entry(id: Scalar) -> Scalar:
+        return id.equals(emit.loop_index(call.builder, ids.rank).cast(id.element)).cast(call.element)
+
+    return emit.generate(call.builder, [*ids.shape, call.integer("num_classes", 1)], entry, (ids, emit.loops(ids.rank)))
+
+
+@rule("tril", "triu")
+def _triangle(call: Call) -> Tensor:
+    operand, diagonal = call[0], call.integer("diagonal", default=0)
+    if operand.rank < 2:
+        raise ValueError("needs a matrix")
+
+    def entry(x: Scalar) -> Scalar:
+        row, column = (emit.loop_index(call.builder, operand.rank + back).cast(i64) for back in (-2, -1))
+        return where(column - row <= diagonal if call.name == "tril" else column - row >= diagonal, x, 0)
+
+    return emit.generate(call.builder, operand.shape, entry, (operand, emit.loops(operand.rank)))

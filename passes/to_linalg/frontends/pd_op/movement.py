@@ -1,0 +1,232 @@
+"""Rules for ops that reshape, reorder, join, split and pad."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import accumulate
+
+from .....dialects import pir
+from .....ir import Operation, Value
+from ... import emit
+from ...emit import CannotLower, Tensor
+from ...rules import Results, Site
+from .table import COMBINE, RULES, Call, bundle, from_start, members, rule
+
+
+@RULES.of(pir.NullOp)
+def _null(site: Site, op: Operation) -> Results:
+    site.discard(op)
+    raise CannotLower
+
+
+@RULES.of(COMBINE)
+def _combine(site: Site, op: Operation) -> Results:
+    if op.result_types != (pir.VecType(op.operand_types),):
+        return [bundle(site, op.operands)]
+    site.discard(op)
+    raise CannotLower
+
+
+@RULES.of("pir.split")
+def _unbundle(site: Site, op: Operation) -> Results:
+    if len(op.operands) != 1 or len(parts := members(op.operands[0])) != len(op.results):
+        raise ValueError("needs one vec, with a member for each of its results")
+    return parts
+
+
+def _with_remainder(sizes: Sequence[int], remainder: int) -> list[int]:
+    if list(sizes).count(-1) > 1:
+        raise ValueError(f"can infer one size, and is given {list(sizes)}")
+    return [remainder if size == -1 else size for size in sizes]
+
+
+@rule("reshape")
+def _reshape(call: Call) -> Tensor:
+    """A 0 copies the operand's size, and a -1 takes what is left."""
+    operand = call[0]
+    sizes = [size or (operand.shape[at] if operand.size else 0) for at, size in enumerate(call.integers("shape", 1))]
+    return emit.reshape(operand, _with_remainder(sizes, operand.size // max(-math.prod(sizes), 1)))
+
+
+@rule("flatten")
+def _flatten(call: Call) -> Tensor:
+    shape = call[0].shape
+    first, end = call.axis(len(shape), "start_axis"), call.axis(len(shape), "stop_axis") + 1
+    return emit.reshape(call[0], [*shape[:first], math.prod(shape[first:end]), *shape[end:]])
+
+
+@rule("squeeze")
+def _squeeze(call: Call) -> Tensor:
+    operand = call[0]
+    axes = call.axes(operand.rank, position=1) or range(operand.rank)
+    return emit.reshape(operand, [size for axis, size in enumerate(operand.shape) if size != 1 or axis not in axes])
+
+
+@rule("unsqueeze")
+def _unsqueeze(call: Call) -> Tensor:
+    shape = list(call[0].shape)
+    for axis in call.integers("axis", 1):
+        shape.insert(from_start(axis, len(shape) + 1), 1)
+    return emit.reshape(call[0], shape)
+
+
+@rule("transpose")
+def _transpose(call: Call) -> Tensor:
+    order = call.axes(call[0].rank, "perm")
+    if sorted(order) != list(range(call[0].rank)):
+        raise ValueError(f"needs each of {call[0].rank} axes once in 'perm', not {order}")
+    return emit.transpose(call[0], order)
+
+
+@rule("flip")
+def _flip(call: Call) -> Tensor:
+    return emit.reverse(call[0], call.axes(call[0].rank))
+
+
+@rule("expand")
+def _expand(call: Call) -> Tensor:
+    operand, sizes = call[0], call.integers("shape", 1)
+    return emit.broadcast(operand, [operand.shape[at - len(sizes)] if it == -1 else it for at, it in enumerate(sizes)])
+
+
+@rule("expand_as")
+def _expand_as(call: Call) -> Tensor:
+    return emit.broadcast(call[0], call[1].shape if call.has(1) else call.integers("target_shape"))
+
+
+@rule("tile")
+def _tile(call: Call) -> Tensor:
+    operand, repeats = call[0], call.integers("repeat_times", 1)
+    rank = max(operand.rank, len(repeats))
+    pairs = list(zip(([1] * rank + repeats)[-rank:], ((1,) * rank + operand.shape)[-rank:], strict=True))
+    own_axes = range(2 * (rank - operand.rank) + 1, 2 * rank, 2)
+    repeated = emit.broadcast(operand, [size for pair in pairs for size in pair], own_axes)
+    return emit.reshape(repeated, list(map(math.prod, pairs)))
+
+
+def part_of(operand: Tensor, axis: int, indices: range) -> Tensor:
+    return emit.slice_of(operand, [indices if at == axis else range(size) for at, size in enumerate(operand.shape)])
+
+
+@rule("roll")
+def _roll(call: Call) -> Tensor:
+    whole, axes = call[0], call.axes(call[0].rank)
+    operand = whole if axes else emit.reshape(whole, [whole.size])
+    for axis, shift in zip(axes or [0], call.integers("shifts", 1), strict=True):
+        length = operand.shape[axis]
+        cut = -shift % length
+        operand = emit.concatenate([part_of(operand, axis, it) for it in (range(cut, length), range(cut))], axis)
+    return emit.reshape(operand, whole.shape)
+
+
+@rule("concat")
+def _concat(call: Call) -> Tensor:
+    parts = [emit.cast(part, call.element) for part in call.tensors(0)]
+    return emit.concatenate(parts, call.axis(parts[0].rank, position=1))
+
+
+@rule("stack")
+def _stack(call: Call) -> Tensor:
+    parts = [emit.cast(part, call.element) for part in call.tensors(0)]
+    axis = call.axis(parts[0].rank + 1, default=0)
+    return emit.concatenate([emit.reshape(it, [*it.shape[:axis], 1, *it.shape[axis:]]) for it in parts], axis)
+
+
+def _pieces(operand: Tensor, axis: int, sizes: Sequence[int]) -> list[Tensor]:
+    if sum(sizes) != operand.shape[axis] or min(sizes) < 0:
+        raise ValueError(f"cannot split {operand.shape[axis]} into {list(sizes)}")
+    ends = accumulate(sizes)
+    return [part_of(operand, axis, range(end - size, end)) for size, end in zip(sizes, ends, strict=True)]
+
+
+def _count_of_members(call: Call) -> int:
+    vector = call.op.results[0].type
+    if not isinstance(vector, pir.VecType):
+        raise CannotLower
+    return len(vector.types)
+
+
+@rule("split")
+def _split(call: Call) -> list[Value]:
+    operand, sizes = call[0], call.integers("sections", 1)
+    axis = call.axis(operand.rank, position=2)
+    return [bundle(call.site, _pieces(operand, axis, _with_remainder(sizes, operand.shape[axis] - sum(sizes) - 1)))]
+
+
+@rule("split_with_num")
+def _split_evenly(call: Call) -> list[Value]:
+    operand, count = call[0], _count_of_members(call)
+    axis = call.axis(operand.rank, position=1)
+    return [bundle(call.site, _pieces(operand, axis, [operand.shape[axis] // count] * count))]
+
+
+@rule("unbind", "unstack")
+def _unstack(call: Call) -> list[Value]:
+    operand = call[0]
+    axis = call.axis(operand.rank, default=0)
+    shape = operand.shape[:axis] + operand.shape[axis + 1 :]
+    return [
+        bundle(call.site, [emit.reshape(it, shape) for it in _pieces(operand, axis, [1] * _count_of_members(call))])
+    ]
+
+
+@rule("pixel_shuffle", "pixel_unshuffle", "channel_shuffle")
+def _shuffle(call: Call) -> Tensor:
+    operand = emit.transpose(call[0], [0, 3, 1, 2]) if call.is_channel_last else call[0]
+    n, c, h, w = operand.shape
+    if call.name == "pixel_shuffle":
+        r = call.integer("upscale_factor")
+        split, order, merged = [n, c // r**2, r, r, h, w], [0, 1, 4, 2, 5, 3], [n, c // r**2, h * r, w * r]
+    elif call.name == "pixel_unshuffle":
+        r = call.integer("downscale_factor")
+        split, order, merged = [n, c, h // r, r, w // r, r], [0, 1, 3, 5, 2, 4], [n, c * r**2, h // r, w // r]
+    else:
+        groups = call.integer("groups")
+        split, order, merged = [n, groups, c // groups, h, w], [0, 2, 1, 3, 4], [n, c, h, w]
+    result = emit.reshape(emit.transpose(emit.reshape(operand, split), order), merged)
+    return emit.transpose(result, [0, 2, 3, 1]) if call.is_channel_last else result
+
+
+def _pairs(edges: Sequence[int], count: int) -> list[tuple[int, int]]:
+    if len(edges) != 2 * count:
+        raise ValueError(f"needs {2 * count} numbers for 'paddings', not {list(edges)}")
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+@rule("pad")
+def _pad(call: Call) -> Tensor:
+    operand = call[0]
+    return emit.pad(operand, _pairs(call.integers("paddings"), operand.rank), call.setting("pad_value", 1, operand, 0))
+
+
+def _extended(operand: Tensor, axis: int, low: int, high: int, mode: str) -> Tensor:
+    length = operand.shape[axis]
+    if mode == "replicate":
+        shapes = ([count if at == axis else size for at, size in enumerate(operand.shape)] for count in (low, high))
+        edges = (part_of(operand, axis, range(at, at + 1)) for at in (0, length - 1))
+        before, after = map(emit.broadcast, edges, shapes)
+    elif mode == "reflect":
+        before, after = (
+            part_of(operand, axis, it) for it in (range(low, 0, -1), range(length - 2, length - 2 - high, -1))
+        )
+    elif mode == "circular" and max(low, high) <= length:
+        before, after = (part_of(operand, axis, it) for it in (range(length - low, length), range(high)))
+    else:
+        raise CannotLower
+    return emit.concatenate([before, operand, after], axis)
+
+
+@rule("pad3d")
+def _pad3d(call: Call) -> Tensor:
+    """Its paddings start at the last spatial axis."""
+    operand, mode = call[0], call.word("mode", "constant")
+    edges = dict(zip(reversed(call.spatial_axes(operand)), _pairs(call.integers("paddings", 1), 3), strict=True))
+    if mode == "constant":
+        padding = [edges.get(axis, (0, 0)) for axis in range(operand.rank)]
+        return emit.pad(operand, padding, call.number("pad_value", default=0))
+    for axis, (low, high) in edges.items():
+        if min(low, high) < 0:
+            raise CannotLower
+        operand = _extended(operand, axis, low, high, mode) if low or high else operand
+    return operand

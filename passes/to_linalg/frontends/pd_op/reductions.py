@@ -1,0 +1,226 @@
+"""Rules for reductions, softmax and the norms."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from math import inf, prod
+
+from .....dialects import math
+from .....ir import FloatType, f32, i64
+from ... import emit
+from ...emit import CannotLower, Scalar, Slide, Tensor, where
+from .elementwise import along, exp, log
+from .table import Call, rule
+
+
+def _widened(operand: Tensor) -> Tensor:
+    """Floats narrower than f32 are summed in f32."""
+    is_narrow = isinstance(operand.element, FloatType) and operand.element.width < 32
+    return emit.cast(operand, f32) if is_narrow else operand
+
+
+def _fold(combine: Callable[..., Scalar], start: float, operand: Tensor, axes: Sequence[int]) -> Tensor:
+    """Each reduced axis stays with size 1, so that the result broadcasts against the operand."""
+    reduced = emit.reduce(combine, [operand], [start], axes)[0]
+    return emit.reshape(reduced, [1 if axis in axes else size for axis, size in enumerate(operand.shape)])
+
+
+def _sum(operand: Tensor, axes: Sequence[int]) -> Tensor:
+    return _fold(operator.add, 0, operand, axes)
+
+
+def _max(operand: Tensor, axes: Sequence[int]) -> Tensor:
+    return _fold(Scalar.maximum, emit.limits(operand.element)[0], operand, axes)
+
+
+def _min(operand: Tensor, axes: Sequence[int]) -> Tensor:
+    return _fold(Scalar.minimum, emit.limits(operand.element)[1], operand, axes)
+
+
+def _mean(operand: Tensor, axes: Sequence[int]) -> Tensor:
+    count = prod(size for axis, size in enumerate(operand.shape) if axis in axes)
+    return emit.elementwise(lambda total: total / count, _sum(operand, axes))
+
+
+def _logsumexp(operand: Tensor, axes: Sequence[int]) -> Tensor:
+    top = emit.elementwise(lambda x: where(abs(x) < inf, x, 0), _max(operand, axes))
+    total = _sum(emit.elementwise(lambda x, top: exp(x - top), operand, top), axes)
+    return emit.elementwise(lambda total, top: log(total) + top, total, top)
+
+
+_REDUCTIONS: dict[str, Callable[[Tensor, Sequence[int]], Tensor]] = {
+    "sum": _sum,
+    "mean": _mean,
+    "prod": lambda operand, axes: _fold(operator.mul, 1, operand, axes),
+    "logsumexp": _logsumexp,
+    **dict.fromkeys(("max", "amax", "any"), _max),
+    **dict.fromkeys(("min", "amin", "all"), _min),
+}
+
+
+def _finished(call: Call, reduced: Tensor, axes: Sequence[int]) -> Tensor:
+    """Releases spell the setting that keeps the axes in three ways."""
+    keeps = any(map(call.flag, ("keepdim", "keepdims", "keep_dim")))
+    shape = [size for axis, size in enumerate(reduced.shape) if keeps or axis not in axes]
+    return emit.reshape(emit.cast(reduced, call.element), shape)
+
+
+@rule(*_REDUCTIONS)
+def _reduce(call: Call) -> Tensor:
+    operand = _widened(emit.cast(call[0], call.element))
+    axes = call.axes(operand.rank, position=1)
+    axes = list(range(operand.rank)) if not axes or call.flag("reduce_all") else axes
+    return _finished(call, _REDUCTIONS[call.name](operand, axes), axes)
+
+
+@rule("p_norm")
+def _p_norm(call: Call) -> Tensor:
+    sizes, order = emit.elementwise(abs, _widened(call[0])), call.number("porder", default=2)
+    axes = list(range(sizes.rank)) if call.flag("asvector") else [call.axis(sizes.rank, default=-1)]
+    if abs(order) == inf:
+        return _finished(call, (_max if order > 0 else _min)(sizes, axes), axes)
+    powers = emit.elementwise(lambda x: x**order if order else x.differs(0).cast(x.element), sizes)
+    total = _sum(powers, axes)
+    return _finished(call, emit.elementwise(lambda x: x ** (1 / order), total) if order else total, axes)
+
+
+@rule("argmax", "argmin")
+def _arg_extreme(call: Call) -> Tensor:
+    """The first of equal elements wins."""
+    whole, is_flat = call[0], call.flag("flatten") or not call[0].rank
+    operand = emit.reshape(whole, [whole.size]) if is_flat else whole
+    axis = 0 if is_flat else call.axis(operand.rank, position=1)
+    extreme = (_max if call.name == "argmax" else _min)(operand, [axis])
+
+    def place(x: Scalar, best: Scalar, at: Scalar) -> Scalar:
+        return where(x.equals(best) | x.differs(x), at, operand.shape[axis])
+
+    places = emit.elementwise(place, operand, extreme, emit.iota(call.builder, operand.shape, axis, i64))
+    first = _min(places, [axis])
+    return (
+        _finished(call, emit.reshape(first, [1] * whole.rank), range(whole.rank))
+        if is_flat
+        else _finished(call, first, [axis])
+    )
+
+
+@rule("topk")
+def _topk(call: Call) -> list[Tensor]:
+    operand, count = call[0], call.integer("k", 1)
+    axis, precedes = call.axis(operand.rank, default=-1), operator.gt if call.flag("largest", True) else operator.lt
+    if not 0 <= count <= operand.shape[axis]:
+        raise ValueError(f"cannot take {count} of {operand.shape[axis]} elements")
+
+    def is_ahead(one: Sequence[Scalar], other: Sequence[Scalar]) -> Scalar:
+        """NaN counts as the greatest number."""
+        return precedes(one[0], other[0]) | precedes(one[0].differs(one[0]), other[0].differs(other[0]))
+
+    places = emit.ranks(is_ahead, [operand], axis)
+    indices = emit.iota(call.builder, operand.shape, axis, i64)
+    return [emit.place(source, places, axis, count) for source in (operand, indices)]
+
+
+@rule("cumsum")
+def _cumsum(call: Call) -> Tensor:
+    operand = emit.cast(call[0], call.element)
+    operand = emit.reshape(operand, [operand.size]) if call.flag("flatten") or not operand.rank else operand
+    axis, shift = call.axis(operand.rank, position=1), int(call.flag("exclusive"))
+    length = operand.shape[axis]
+    edges = (length - 1 + shift, -shift)
+    slides = [
+        Slide(padding=edges[::-1] if call.flag("reverse") else edges) if at == axis else Slide()
+        for at in range(operand.rank)
+    ]
+    window = [length if at == axis else 1 for at in range(operand.rank)]
+    return emit.reduce_window(operator.add, [operand], [0], window, slides)[0]
+
+
+def _softmax(operand: Tensor, axis: int, is_log: bool) -> Tensor:
+    wide = _widened(operand)
+    shifted = emit.elementwise(operator.sub, wide, _max(wide, [axis]))
+    powers = emit.elementwise(exp, shifted)
+    total = _sum(powers, [axis])
+    if is_log:
+        return emit.cast(emit.elementwise(lambda x, total: x - log(total), shifted, total), operand.element)
+    return emit.cast(emit.elementwise(operator.truediv, powers, total), operand.element)
+
+
+@rule("softmax", "log_softmax")
+def _softmax_rule(call: Call) -> Tensor:
+    return _softmax(call[0], call.axis(call[0].rank, default=-1), call.name == "log_softmax")
+
+
+@rule("cross_entropy_with_softmax")
+def _cross_entropy(call: Call) -> list[Tensor]:
+    scores, labels = call[0], call[1]
+    axis, ignored = call.axis(scores.rank, default=-1), call.integer("ignore_index", default=-100)
+    logs = _softmax(scores, axis, True) if call.flag("use_softmax", True) else emit.elementwise(log, scores)
+
+    def chosen(x: Scalar, label: Scalar, at: Scalar) -> Scalar:
+        return where(label.equals(at) & label.differs(ignored), -x, 0)
+
+    if call.flag("soft_label"):
+        terms = emit.elementwise(lambda x, label: -x * label, logs, labels)
+    else:
+        terms = emit.elementwise(chosen, logs, labels, emit.iota(call.builder, scores.shape, axis, labels.element))
+    return [emit.elementwise(exp, logs), _sum(terms, [axis])]
+
+
+def _statistics(operand: Tensor, axes: Sequence[int]) -> tuple[Tensor, Tensor]:
+    wide = _widened(operand)
+    mean = _mean(wide, axes)
+    return mean, _mean(emit.elementwise(lambda x, mean: (x - mean) * (x - mean), wide, mean), axes)
+
+
+def _normalised(
+    call: Call, operand: Tensor, statistics: Sequence[Tensor], scale: Tensor | None, bias: Tensor | None
+) -> Tensor:
+    """All of them broadcast against the operand. The root is taken once for each statistic."""
+    (mean, variance), epsilon = statistics, call.number("epsilon", default=1e-5)
+    inverse = emit.elementwise(lambda variance: (variance + epsilon).apply(math.RsqrtOp), variance)
+    steps = [(operator.sub, mean), (operator.mul, inverse), (operator.mul, scale), (operator.add, bias)]
+    given = [(step, tensor) for step, tensor in steps if tensor is not None]
+
+    def normalise(x: Scalar, *others: Scalar) -> Scalar:
+        x = x.cast(inverse.element)
+        for (step, _), other in zip(given, others, strict=True):
+            x = step(x, other.cast(inverse.element))
+        return x.cast(operand.element)
+
+    return emit.elementwise(normalise, operand, *(tensor for _, tensor in given))
+
+
+def _affine(call: Call, position: int, shape: Sequence[int]) -> list[Tensor | None]:
+    """The scale at this position and the bias after it, either of which may be absent."""
+    return [emit.reshape(call[at], shape) if call.has(at) else None for at in (position, position + 1)]
+
+
+@rule("batch_norm")
+def _batch_norm(call: Call) -> Tensor:
+    """In training it updates its statistics, and stays."""
+    if not (call.flag("use_global_stats") or (call.flag("is_test") and not call.flag("trainable_statistics"))):
+        raise CannotLower
+    operand = call[0]
+    statistics = [along(call[at], call.channel_axis(operand), operand.rank) for at in (1, 2)]
+    return _normalised(call, operand, statistics, *_affine(call, 3, statistics[0].shape))
+
+
+@rule("layer_norm")
+def _layer_norm(call: Call) -> Tensor:
+    operand = call[0]
+    first = call.axis(operand.rank, "begin_norm_axis", default=1)
+    statistics = _statistics(operand, range(first, operand.rank))
+    return _normalised(call, operand, statistics, *_affine(call, 1, operand.shape[first:]))
+
+
+@rule("group_norm", "instance_norm")
+def _group_norm(call: Call) -> Tensor:
+    whole = call[0]
+    axis = call.channel_axis(whole)
+    groups = call.integer("groups") if call.name == "group_norm" else whole.shape[axis]
+    channels = [groups, whole.shape[axis] // groups]
+    operand = emit.reshape(whole, [*whole.shape[:axis], *channels, *whole.shape[axis + 1 :]])
+    statistics = _statistics(operand, [at for at in range(1, operand.rank) if at != axis])
+    affine = _affine(call, 1, channels + [1] * (whole.rank - 1 - axis))
+    return emit.reshape(_normalised(call, operand, statistics, *affine), whole.shape)

@@ -1,0 +1,36 @@
+"""What the front ends share in turning their loops and branches into those of `scf`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from ...dialects import scf, tensor
+from ...ir import Block, Builder, Type, Value
+
+
+def count_trips(relation: str, start: int, bound: int, step: int) -> int | None:
+    if relation == "NE":
+        trips, rest = divmod(bound - start, step)
+        return None if rest or trips < 0 else trips
+    if relation == "EQ" or (step > 0) != (relation in ("LT", "LE")):
+        return None
+    end = bound + {"LE": 1, "GE": -1}.get(relation, 0)
+    return max(-((start - end) // step), 0)
+
+
+def move_ops(source: Block, arguments: Mapping[int, Value], target: Block) -> None:
+    """Move a block's ops to the end of another, whose values stand for these of its arguments."""
+    for at, value in arguments.items():
+        value.name = source.arguments[at].name
+        source.arguments[at].replace_uses(value)
+    for op in source:
+        target.append(op)
+    assert source.parent is not None and target.parent is not None
+    target.parent.comments = source.parent.comments
+
+
+def end_with_yield(block: Block, positions: Iterable[int], types: Sequence[Type]) -> None:
+    last = block.terminator
+    pairs = zip((last.operands[at] for at in positions), types, strict=True)
+    values = [it if it.type == type else Builder.before(last)(tensor.CastOp(it, type)) for it, type in pairs]
+    last.replace_with(scf.YieldOp(values))
