@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -119,12 +120,11 @@ def _window_names(input: list[Sum], weight: list[Sum], output: list[Sum], sizes:
     return names
 
 
-def recognise(op: StructuredOp, mac: MultiplyAccumulate, sizes: list[int]) -> Workload | None:
+def recognise(maps: Sequence[AffineMap], mac: MultiplyAccumulate, sizes: list[int]) -> Workload | None:
     """The right operand is the weight, unless a window slides over it alone. None means that nothing is reused.
 
     Raises ValueError for indices that a workload cannot have.
     """
-    maps = op.maps
     input, weight, output = _sums(maps[mac.left]), _sums(maps[mac.right]), _sums(maps[-1])
     if any(map(_slides, weight)) and not any(map(_slides, input)):
         input, weight = weight, input

@@ -62,7 +62,8 @@ def _fuse_block(block: Block) -> dict[Operation, str]:
     for plan, kernel, _ in kernels:
         block.insert(kernel, plan.root)
         _take_comments(kernel, plan)
-        reasons[kernel] = f"'{plan.root.name}' ends this kernel: {plan.reason}"
+        name = next(iter(plan.stores)).name
+        reasons[kernel] = f"{f'%{name}' if name else 'the result'} ends its kernel: {plan.reason}"
     for _, kernel, values in kernels:
         for old, new in zip(values, kernel.results, strict=True):
             old.replace_uses(new)

@@ -163,7 +163,8 @@ def _solve(op: linalg.StructuredOp, output: AffineMap, subscripts: Subscripts) -
 
     def loop_over(dim: int) -> None:
         loops[dim] = counter("k", sizes[dim])
-        dims[dim] = Index.of(loops[dim])
+        # A window of one tap is still a window, which a product's cost depends on.
+        dims[dim] = Index(((loops[dim], 1),)) if is_product(op) else Index.of(loops[dim])
 
     for result, subscript in zip(output.results, subscripts, strict=True):
         terms, offset = result.linear() or ({}, 0)
@@ -184,7 +185,7 @@ def _solve(op: linalg.StructuredOp, output: AffineMap, subscripts: Subscripts) -
     for dim in range(len(sizes)):
         if dim not in dims:
             loop_over(dim)
-    running = [(loops[dim], sizes[dim]) for dim in sorted(loops) if sizes[dim] != 1]
+    running = [(loops[dim], sizes[dim]) for dim in sorted(loops) if sizes[dim] != 1 or is_product(op)]
     condition = inside([subscript for subscript, _ in tests], [size for _, size in tests])
     return _Solution([dims[dim] for dim in range(len(sizes))], running, condition)
 
@@ -193,8 +194,7 @@ def is_product(op: Operation) -> bool:
     if not isinstance(op, linalg.StructuredOp) or multiplied_inputs(op) is None:
         return False
     kept = op.maps[-1].selection
-    summed = [size for dim, size in enumerate(op.loop_sizes) if kept is not None and dim not in kept]
-    return kept is not None and len(set(kept)) == len(kept) and any(size != 1 for size in summed)
+    return kept is not None and len(set(kept)) == len(kept) < len(op.iterators)
 
 
 def _structured(plan: Plan, op: linalg.StructuredOp, result: int, subscripts: Subscripts) -> Node:

@@ -50,10 +50,11 @@ class Planner:
         self.absorbed: list[Operation] = []
         self.refused: dict[Operation, str] = {}
         self._reads: dict[Value, list[Read]] = {}
+        self._ops = block.ops
         # For each value that an op outside the kernels uses, the position of the first such op.
         self._needed: dict[Value, int] = {}
         self._loaded: dict[Plan, set[Value]] = {}
-        for position, op in reversed(list(enumerate(block.ops))):
+        for position, op in reversed(list(enumerate(self._ops))):
             self._visit(op, position)
 
     def _visit(self, op: Operation, position: int) -> None:
@@ -121,7 +122,7 @@ class Planner:
         stored = [result for result in op.results if result in later or result in self._needed]
         needed_at = min((self._needed[it] for it in op.results if it in self._needed), default=math.inf)
         if first is None:
-            reason = "it is returned, or used by an op that is not fused"
+            reason = f"'{self._ops[int(needed_at)].name}' needs it in memory"
         else:
             reason = self._refusal(op, role, first, own) or _refusal_to_store(first, own, stored, needed_at)
         if first is not None and reason is None:

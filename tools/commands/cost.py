@@ -7,8 +7,10 @@ import json
 
 from ...costmodel import CostModelError
 from ...costmodel.reports import VIEWS, Report
+from ...costmodel.reports.fusion import FusionReport
 from ...ir import DiagnosticError, Operation, did_you_mean
 from ...passes import cost_hooks, estimate, run_pipeline
+from ...passes.pipeline import find_pass
 from ...printer import to_text
 from ..cli import UsageError
 from ..costing import add_costing_options, add_formats, chosen_format, costing_options, progress_bar
@@ -39,6 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--show", type=_views, action="extend", metavar="VIEWS", help=f"all, or {', '.join(VIEWS)}")
     parser.add_argument("--explain", dest="show", action="append_const", const="explain", help="derive each count")
     parser.add_argument("--layer", help="give the views of this layer's mapping alone")
+    parser.add_argument("--fused", action="store_true", help="show the totals with fusion beside those without")
     add_formats(parser, **_FORMATS)
 
 
@@ -67,10 +70,27 @@ def _render(report: Report, module: Operation, format: str, args: argparse.Names
         raise DiagnosticError(str(error)) from None
 
 
+def _compare_fusion(module: Operation, format: str, args: argparse.Namespace) -> str:
+    if args.show or args.layer or format not in ("text", "json"):
+        raise UsageError("--fused gives totals as text or JSON; for other views, use -p to-linalg,fuse")
+    fused = module.clone()
+    find_pass("to-linalg")(fused, sizes=args.sizes)
+    run_pipeline(fused, "fuse")
+    with progress_bar("Mapping") as progress:
+        options = costing_options(args) | {"progress": progress}
+        report = FusionReport(
+            estimate(module, args.arch, **options), estimate(fused, args.arch, **options | {"sizes": ""})
+        )
+    return json.dumps(report.to_dict(), indent=2) + "\n" if format == "json" else str(report)
+
+
 def run(args: argparse.Namespace) -> None:
     format, module = _format(args), read_module(args)
     if args.pipeline:
         run_pipeline(module, args.pipeline)
+    if args.fused:
+        write_output(args.output, _compare_fusion(module, format, args))
+        return
     with progress_bar("Mapping") as progress:
         report = estimate(module, args.arch, **costing_options(args), progress=progress)
     write_output(args.output, _render(report, module, format, args))

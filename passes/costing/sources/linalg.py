@@ -89,7 +89,7 @@ def _structured(op: StructuredOp) -> Iterator[Finding]:
     body = [inner for top in op.body.block.ops for inner in top.walk()]
     yield from (Skipped("no cost is known for it", it.name, points) for it in body if operations_of(it) is None)
     try:
-        workload = mac and recognise(op, mac, sizes)
+        workload = mac and recognise(op.maps, mac, sizes)
     except ValueError as error:
         workload = None
         yield Assumed(f"'{op.name}' is costed as other work and not mapped, since {error}")
