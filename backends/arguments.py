@@ -15,7 +15,6 @@ from ..ir import (
     FloatType,
     IndexType,
     IntegerType,
-    MemRefType,
     Operation,
     ShapedType,
     Symbols,
@@ -73,8 +72,6 @@ def _converted(item: Any, type: Type) -> Any:
     element = element_type(type)
     if not isinstance(element, NUMBERS):
         return item
-    if isinstance(type, MemRefType) and not isinstance(item, np.ndarray):
-        raise ValueError(f"so it takes a numpy array to work on in place, not a {item.__class__.__name__}")
     array = _of_own_dtype(np.asarray(item), element) if hasattr(item, "dtype") else _from_python(item, element)
     if not fits_shape(array.shape, type):
         raise ValueError(f"and is given the shape {array.shape}")

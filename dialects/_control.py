@@ -4,7 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from ..ir import Argument, Block, FloatType, IntegerAttr, IntegerType, Operation, Printer, Region, Type, Value, kinds
+from ..ir import (
+    Argument,
+    Block,
+    FloatType,
+    IntegerAttr,
+    IntegerType,
+    NoCustomForm,
+    Operation,
+    Printer,
+    Region,
+    Type,
+    Value,
+    kinds,
+)
 from ..ir.diagnostics import counted
 
 # How an atomic update or a parallel reduction combines two values. MLIR stores the position in this list.
@@ -60,6 +73,16 @@ def assignments_text(printer: Printer, arguments: Sequence[Value], inits: Sequen
 
 def arrow_text(printer: Printer, types: Sequence[Type]) -> str:
     return f" -> ({printer.join(types)})" if types else ""
+
+
+def print_body(printer: Printer, region: Region) -> None:
+    """A region whose arguments the header has named, which leaves no room for their locations."""
+    for argument in region.block.arguments:
+        was_stated = getattr(argument.location, "stated", None) is not None
+        if was_stated and printer.argument(argument) != f"{printer.text(argument)}: {printer.text(argument.type)}":
+            raise NoCustomForm
+    printer.write(" ")
+    printer.region(region, arguments=False)
 
 
 def print_branches(op: Operation, printer: Printer, elide: Sequence[str] = ()) -> None:

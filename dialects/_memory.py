@@ -5,8 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from ..ir import (
+    Attribute,
     Constraint,
     Grammar,
+    IntegerAttr,
     MemRefType,
     Operand,
     Operands,
@@ -23,10 +25,24 @@ from ..ir import (
 RANKED = Constraint("a ranked memref", lambda type: isinstance(type, MemRefType) and type.shape is not None)
 
 
+def _alignment(attribute: Attribute) -> int | None:
+    number = attribute.value if isinstance(attribute, IntegerAttr) else 0
+    return number if number > 0 and number.bit_count() == 1 else None
+
+
+ALIGNMENT = Property(kinds.Kind("a power of two", IntegerAttr, _alignment), default=None)
+
+
 def memref_type(value: Value) -> MemRefType:
     if not isinstance(value.type, MemRefType):
         raise ValueError(f"expected a memref, found {value.type}")
     return value.type
+
+
+def check_same_contents(op: Operation, source: Value, target: Value) -> None:
+    first, second = memref_type(source), memref_type(target)
+    if (first.element, first.memory_space) != (second.element, second.memory_space):
+        raise op.error(f"cannot change the element type or the memory space, as from {first} to {second}")
 
 
 class Prefetch(Operation):

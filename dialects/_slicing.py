@@ -9,7 +9,21 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from ..ir import Operands, Operation, Printer, Property, Reader, ShapedType, Value, index, kinds
+from ..ir import (
+    Grammar,
+    Operand,
+    Operands,
+    Operation,
+    Printer,
+    Property,
+    Pure,
+    Reader,
+    Result,
+    ShapedType,
+    Value,
+    index,
+    kinds,
+)
 from ..ir.diagnostics import counted
 
 DYNAMIC = -(2**63)
@@ -18,7 +32,9 @@ Groups = Sequence[Sequence[int]]
 
 # Add this rule to a grammar. `mixed` gives a list of integers and names, for `read_mixed`.
 MIXED_RULE = '\nmixed: "[" ((INTEGER | VALUE) ("," (INTEGER | VALUE))*)? "]"\n'
-REASSOCIATION = kinds.list_of(kinds.list_of(int))
+# The same in round brackets, as the rule `round_mixed`.
+ROUND_MIXED_RULE = MIXED_RULE.replace("mixed", "round_mixed").replace("[", "(").replace("]", ")")
+REASSOCIATION: kinds.Kind[Any] = kinds.list_of(kinds.list_of(int))
 SLICE_KEYS = ("static_offsets", "static_sizes", "static_strides")
 
 
@@ -30,6 +46,10 @@ def mixed_text(printer: Printer, items: Mixed) -> str:
     return f"[{', '.join(printer.text(item) if isinstance(item, Value) else str(item) for item in items)}]"
 
 
+def round_mixed_text(printer: Printer, items: Mixed) -> str:
+    return f"({mixed_text(printer, items)[1:-1]})"
+
+
 def mixed_fields(**lists: Mixed) -> dict[str, Any]:
     """For a builder: each list `x` as the operands `x` and the property `static_x`."""
     fields: dict[str, Any] = {}
@@ -37,6 +57,12 @@ def mixed_fields(**lists: Mixed) -> dict[str, Any]:
         fields[name] = [item for item in items if isinstance(item, Value)]
         fields[f"static_{name}"] = [DYNAMIC if isinstance(item, Value) else item for item in items]
     return fields
+
+
+def read_slice(reader: Reader, lists: Sequence[Any]) -> dict[str, Any]:
+    """For a builder: the offsets, sizes and strides that three `mixed` rules gave."""
+    offsets, sizes, strides = (read_mixed(reader, items) for items in lists)
+    return mixed_fields(offsets=offsets, sizes=sizes, strides=strides)
 
 
 def mixed(op: Operation, name: str) -> list[int | Value]:
@@ -99,6 +125,60 @@ class SliceOp(Operation):
                 last = offset if size is None or stride is None else max(offset, offset + (size - 1) * stride)
                 if last >= extent:
                     raise self.error(f"reaches index {last} in dimension {at} of {whole}, which is out of bounds")
+
+
+class SourceOp(Operation):
+    source = Operand()
+
+
+class ExtractionOp(SliceOp, SourceOp):
+    """An op that gives a slice of its source."""
+
+    result = Result()
+    traits = (Pure,)
+    grammar = Grammar('start: VALUE mixed mixed mixed [DICTIONARY] ":" TYPE "to" TYPE' + MIXED_RULE)
+
+    @classmethod
+    def parse(cls, reader: Reader, parts: list[Any]) -> Operation:
+        source, *lists, attributes, source_type, type = parts
+        return cls(reader.operand(source, source_type), result=type, attributes=attributes, **read_slice(reader, lists))
+
+    def print(self, printer: Printer) -> None:
+        printer.write(" ", self.source)
+        self.print_slice(printer)
+        printer.write(" : ", self.source.type, " to ", self.result.type)
+
+
+class ExpansionOp(Operation):
+    """An op that splits each dimension into a group of dimensions."""
+
+    source, reassociation, result = Operand(), Property(REASSOCIATION), Result()
+    output_shape, static_output_shape = Operands(index), Property(kinds.integers())
+    traits = (Pure,)
+    grammar = Grammar(
+        'start: VALUE GROUPS "output_shape" mixed [DICTIONARY] ":" TYPE "into" TYPE' + MIXED_RULE,
+        GROUPS=REASSOCIATION.syntax,
+    )
+
+    @property
+    def mixed_output_shape(self) -> list[int | Value]:
+        return mixed(self, "output_shape")
+
+    @classmethod
+    def parse(cls, reader: Reader, parts: list[Any]) -> Operation:
+        source, groups, sizes, attributes, source_type, type = parts
+        fields = mixed_fields(output_shape=read_mixed(reader, sizes))
+        return cls(reader.operand(source, source_type), groups, type, attributes=attributes, **fields)
+
+    def print(self, printer: Printer) -> None:
+        groups = ", ".join(mixed_text(printer, group) for group in self.reassociation)
+        printer.write(" ", self.source, f" [{groups}] output_shape {mixed_text(printer, self.mixed_output_shape)}")
+        printer.attribute_dict(self, ("reassociation", "static_output_shape"))
+        printer.write(" : ", self.source.type, " into ", self.result.type)
+
+    def verify(self) -> None:
+        check_output_shape(self, shaped(self.result))
+        check_reassociation(self, self.reassociation, shaped(self.result), shaped(self.source))
 
 
 def dropped_dimensions(sizes: Sequence[int | None], reduced: Sequence[int | None]) -> list[int] | None:

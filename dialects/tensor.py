@@ -37,10 +37,11 @@ from ._elementwise import is_signless_or_index, shapes_agree
 from ._slicing import (
     MIXED_RULE,
     REASSOCIATION,
+    ExpansionOp,
+    ExtractionOp,
     Groups,
     Mixed,
     SliceOp,
-    check_output_shape,
     check_reassociation,
     collapsed_shape,
     dropped_dimensions,
@@ -49,6 +50,7 @@ from ._slicing import (
     mixed_fields,
     mixed_text,
     read_mixed,
+    read_slice,
     shaped,
 )
 
@@ -272,41 +274,15 @@ class CollapseShapeOp(Operation, name="tensor.collapse_shape"):
         check_reassociation(self, self.reassociation, shaped(self.source), shaped(self.result))
 
 
-class ExpandShapeOp(Operation, name="tensor.expand_shape"):
+class ExpandShapeOp(ExpansionOp, name="tensor.expand_shape"):
     """Splits each dimension into a group of dimensions."""
 
-    source, reassociation, result = Operand(_RANKED), Property(REASSOCIATION), Result(_RANKED)
-    output_shape, static_output_shape = Operands(index), Property(kinds.integers())
-    traits = (Pure,)
-    grammar = Grammar(
-        'start: VALUE GROUPS "output_shape" mixed [DICTIONARY] ":" TYPE "into" TYPE' + MIXED_RULE,
-        GROUPS=REASSOCIATION.syntax,
-    )
+    source, result = Operand(_RANKED), Result(_RANKED)
 
     @staticmethod
     def of(source: Value, groups: Groups, sizes: Mixed) -> ExpandShapeOp:
         type = TensorType(known(sizes), shaped(source).element)
         return ExpandShapeOp(source, groups, type, **mixed_fields(output_shape=sizes))
-
-    @property
-    def mixed_output_shape(self) -> list[int | Value]:
-        return mixed(self, "output_shape")
-
-    @classmethod
-    def parse(cls, reader: Reader, parts: list[Any]) -> Operation:
-        source, groups, sizes, attributes, source_type, type = parts
-        fields = mixed_fields(output_shape=read_mixed(reader, sizes))
-        return cls(reader.operand(source, source_type), groups, type, attributes=attributes, **fields)
-
-    def print(self, printer: Printer) -> None:
-        groups = ", ".join(mixed_text(printer, group) for group in self.reassociation)
-        printer.write(" ", self.source, f" [{groups}] output_shape {mixed_text(printer, self.mixed_output_shape)}")
-        printer.attribute_dict(self, ("reassociation", "static_output_shape"))
-        printer.write(" : ", self.source.type, " into ", self.result.type)
-
-    def verify(self) -> None:
-        check_output_shape(self, shaped(self.result))
-        check_reassociation(self, self.reassociation, shaped(self.result), shaped(self.source))
 
 
 class ConcatOp(Operation, name="tensor.concat"):
@@ -338,25 +314,14 @@ def _check_part(op: SliceOp, whole: Value, part: Value) -> None:
         raise op.error(f"has sizes {_spelled(sizes)}, which are not those of {part.type}, even without some 1s")
 
 
-def _slice_fields(reader: Reader, lists: Sequence[Any]) -> dict[str, Any]:
-    offsets, sizes, strides = (read_mixed(reader, items) for items in lists)
-    return mixed_fields(offsets=offsets, sizes=sizes, strides=strides)
+class _IntoDest(Operation):
+    source, dest = Operand(_RANKED), Operand(_RANKED)
 
 
-class _FromSource(Operation):
-    source = Operand(_RANKED)
-
-
-class _IntoDest(_FromSource):
-    dest = Operand(_RANKED)
-
-
-class ExtractSliceOp(SliceOp, _FromSource, name="tensor.extract_slice"):
+class ExtractSliceOp(ExtractionOp, name="tensor.extract_slice"):
     """A strided part of a tensor. Its type may leave out dimensions of size 1."""
 
-    result = Result(_RANKED)
-    traits = (Pure,)
-    grammar = Grammar('start: VALUE mixed mixed mixed [DICTIONARY] ":" TYPE "to" TYPE' + MIXED_RULE)
+    source, result = Operand(_RANKED), Result(_RANKED)
 
     @staticmethod
     def of(
@@ -364,18 +329,6 @@ class ExtractSliceOp(SliceOp, _FromSource, name="tensor.extract_slice"):
     ) -> ExtractSliceOp:
         fields = mixed_fields(offsets=offsets, sizes=sizes, strides=strides or [1] * len(sizes))
         return ExtractSliceOp(source, result=type or TensorType(known(sizes), shaped(source).element), **fields)
-
-    @classmethod
-    def parse(cls, reader: Reader, parts: list[Any]) -> Operation:
-        source, *lists, attributes, source_type, type = parts
-        return cls(
-            reader.operand(source, source_type), result=type, attributes=attributes, **_slice_fields(reader, lists)
-        )
-
-    def print(self, printer: Printer) -> None:
-        printer.write(" ", self.source)
-        self.print_slice(printer)
-        printer.write(" : ", self.source.type, " to ", self.result.type)
 
     def verify(self) -> None:
         _check_part(self, self.source, self.result)
@@ -392,7 +345,7 @@ class _InsertionOp(SliceOp, _IntoDest):
     def parse(cls, reader: Reader, parts: list[Any]) -> Operation:
         source, dest, *lists, attributes, source_type, dest_type = parts
         tensors = reader.operands([source, dest], [source_type, dest_type])
-        return cls(*tensors, attributes=attributes, **_slice_fields(reader, lists))
+        return cls(*tensors, attributes=attributes, **read_slice(reader, lists))
 
     def print(self, printer: Printer) -> None:
         printer.write(" ", self.source, " into ", self.dest)

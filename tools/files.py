@@ -12,8 +12,11 @@ from ..parser import parse
 from ..parser.api import SYNTAXES, decode
 
 
-def add_input(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", nargs="?", default="-", help="the input; standard input by default")
+def add_input(parser: argparse.ArgumentParser, is_required: bool = False) -> None:
+    if is_required:
+        parser.add_argument("file", help="the input, or - for standard input")
+    else:
+        parser.add_argument("file", nargs="?", default="-", help="the input; standard input by default")
     parser.add_argument("--input-syntax", choices=list(SYNTAXES), help="by default it is detected")
     parser.add_argument("--algebra", help="the geometric algebra of a GAALOPScript file or a GAPP listing")
 

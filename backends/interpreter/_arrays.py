@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
@@ -63,10 +64,13 @@ def strided(array: Array, shape: Sequence[int], strides: Sequence[int]) -> Array
 
 
 class Allocation:
-    __slots__ = ("elements", "is_freed")
+    """Memory as a flat array. One that reads another's bytes as other elements lasts as long as that `owner`."""
 
-    def __init__(self, elements: Array) -> None:
+    __slots__ = ("elements", "is_freed", "owner")
+
+    def __init__(self, elements: Array, within: Allocation | None = None) -> None:
         self.elements = elements
+        self.owner: Allocation | None = within and (within.owner or within)
         self.is_freed = False
 
 
@@ -89,7 +93,7 @@ class MemRef:
 
     @property
     def array(self) -> Array:
-        if self.allocation.is_freed:
+        if (self.allocation.owner or self.allocation).is_freed:
             raise Fault("uses a memref that has been deallocated")
         return self._array
 
@@ -151,6 +155,13 @@ def dimension(shape: tuple[int, ...], axis: Any) -> Any:
     if np.any((axis < 0) | (axis >= len(shape))):
         raise Fault(f"asks for dimension {np.max(axis)} of the shape {shape}")
     return np.array(shape, np.int64)[axis]
+
+
+def listed_shape(sizes: Array, shape: tuple[int, ...]) -> Sequence[int]:
+    """The sizes that an array lists, which must hold as many elements as the shape."""
+    if math.prod(listed := checked_sizes(sizes.tolist())) != math.prod(shape):
+        raise Fault(f"cannot reshape {shape} to {tuple(listed)}")
+    return listed
 
 
 def expanded(op: Any, shape: tuple[int, ...], dynamic: Iterable[Any]) -> Sequence[int]:

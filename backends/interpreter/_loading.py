@@ -23,7 +23,7 @@ def load(module: Operation, name: str = "main", *, max_steps: int | None = None)
     def call(*arguments: Any) -> tuple[Any, ...]:
         arrays = checked_arguments(function, arguments)
         try:
-            values = [_passed_in(array, parameter) for array, parameter in zip(arrays, entry.arguments, strict=True)]
+            values = list(map(_passed_in, arguments, arrays, entry.arguments))
             with np.errstate(all="ignore"):
                 results = Machine(program, max_steps).run(entry, values)
             for argument, value in zip(arguments, values, strict=True):
@@ -35,11 +35,15 @@ def load(module: Operation, name: str = "main", *, max_steps: int | None = None)
     return call
 
 
-def _passed_in(array: Any, parameter: BlockArgument) -> Any:
+def _passed_in(given: Any, array: Any, parameter: BlockArgument) -> Any:
     type = parameter.type
     if not isinstance(type, MemRefType):
         return conformed(array, type)
-    if array.flags.c_contiguous and array.dtype == dtype_of(type) and type.layout is None:
+    dtype = dtype_of(type)
+    if not isinstance(given, np.ndarray):
+        problem = f"argument {parameter.index} is a memref, so it takes a numpy array to work on in place"
+        raise parameter.location.error(f"{problem}, not a {given.__class__.__name__}")
+    if array.flags.c_contiguous and array.dtype == dtype and type.layout is None:
         return MemRef.around(array)
     memref = allocate(array.shape, type)
     memref.array[...] = array

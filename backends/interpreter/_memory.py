@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from ...ir import MemRefType, StridedLayout
-from ._arrays import Allocation, Fault, MemRef, checked_sizes, dtype_of, window
+from ._arrays import Allocation, Fault, MemRef, checked_index, checked_sizes, dtype_of, window
+
+Place = tuple[MemRef, Sequence[Any]]
 
 
 def _reach(offset: int, sizes: Sequence[int], strides: Sequence[int]) -> tuple[int, int]:
@@ -36,3 +39,16 @@ def allocate(sizes: Sequence[int], type: MemRefType) -> MemRef:
     shift = max(-first, 0)
     allocation = Allocation(np.zeros(shift + last + 1, dtype_of(type)))
     return strided_view(allocation, shift + (layout.offset or 0), sizes, strides)
+
+
+def transfer(source: Place, target: Place, counts: Sequence[Any]) -> None:
+    """A DMA: copies so many elements, in row-major order, from one place on to another."""
+    if len(counts) > 1:
+        raise Fault("cannot run with a stride")
+    spans = []
+    for memref, indices in (source, target):
+        start = int(np.ravel_multi_index(checked_index(tuple(indices), memref.shape), memref.shape)) if indices else 0
+        if not 0 <= counts[0] <= memref.array.size - start:
+            raise Fault(f"is out of bounds: it copies {counts[0]} elements from element {start} of {memref.shape}")
+        spans.append(slice(start, start + counts[0]))
+    target[0].array.flat[spans[1]] = source[0].array.flat[spans[0]]

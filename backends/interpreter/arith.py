@@ -163,8 +163,14 @@ _ORDERED = {
     "ord": lambda a, b: (a == a) & (b == b),
 }
 _OPPOSITES = {
-    "true": "false", "uno": "ord", "ueq": "one", "une": "oeq",
-    "ugt": "ole", "uge": "olt", "ult": "oge", "ule": "ogt",
+    "true": "false",
+    "uno": "ord",
+    "ueq": "one",
+    "une": "oeq",
+    "ugt": "ole",
+    "uge": "olt",
+    "ult": "oge",
+    "ule": "ogt",
 }
 
 

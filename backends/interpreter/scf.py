@@ -11,7 +11,7 @@ import numpy as np
 
 from ...dialects import scf
 from ...ir import ShapedType, Value
-from ._arrays import Fault, dtype_of
+from ._arrays import Fault, dtype_of, filled_in
 from ._integers import integers
 from ._lanes import captured
 from ._meanings import Requests, State, direct, results_of, staged
@@ -107,3 +107,14 @@ def _parallel(op: scf.ParallelOp, *operands: Any) -> Requests:
         for at, (region, part) in enumerate(zip(body.terminator.regions, (yield body, point), strict=True)):
             (totals[at],) = yield region, (totals[at], part)
     return results_of(op, totals)
+
+
+@direct(scf.ForallOp)
+def _forall(op: scf.ForallOp, *operands: Any) -> Requests:
+    remaining, body = iter(operands), op.body.block
+    bounds = [filled_in(static, remaining) for static in (op.static_lower, op.static_upper, op.static_step)]
+    shared = [np.array(tensor) for tensor in remaining]
+    for point in points([counting(*bound) for bound in zip(*bounds, strict=True)]):
+        yield body, (*point, *shared)
+        yield body.terminator.regions[0], ()
+    return results_of(op, shared)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,6 +20,7 @@ from ._arrays import (
     dtype_of,
     expanded,
     filled_in,
+    listed_shape,
     slice_view,
     without_dropped,
 )
@@ -119,9 +119,7 @@ direct(tensor.CastOp)(_as_result)
 
 @direct(tensor.ReshapeOp)
 def _reshape(op: Operation, source: Array, shape: Array) -> Array:
-    if math.prod(sizes := checked_sizes(shape.tolist())) != source.size:
-        raise Fault(f"cannot give the shape {source.shape} the sizes {tuple(sizes)}")
-    return _as_result(op, source.reshape(sizes))
+    return _as_result(op, source.reshape(listed_shape(shape, source.shape)))
 
 
 @direct(tensor.CollapseShapeOp)

@@ -1,15 +1,17 @@
 """Loops, conditions and memory accesses whose indices are affine in loop counters and symbols."""
 
 from .accesses import DmaStartOp, DmaWaitOp, LoadOp, PrefetchOp, StoreOp, VectorLoadOp, VectorStoreOp
-from .indices import ApplyOp, MaxOp, MinOp
+from .indices import ApplyOp, DelinearizeIndexOp, LinearizeIndexOp, MaxOp, MinOp
 from .loops import ForOp, IfOp, ParallelOp, YieldOp
 
 __all__ = [
     "ApplyOp",
+    "DelinearizeIndexOp",
     "DmaStartOp",
     "DmaWaitOp",
     "ForOp",
     "IfOp",
+    "LinearizeIndexOp",
     "LoadOp",
     "MaxOp",
     "MinOp",

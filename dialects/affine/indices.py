@@ -4,7 +4,24 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...ir import AffineMap, Grammar, Operands, Operation, Printer, Property, Pure, Reader, Result, index
+from ...ir import (
+    AffineMap,
+    Grammar,
+    NoCustomForm,
+    Operand,
+    Operands,
+    Operation,
+    Printer,
+    Property,
+    Pure,
+    Reader,
+    Result,
+    Results,
+    index,
+    kinds,
+)
+from ...ir.diagnostics import counted
+from .._slicing import DYNAMIC, ROUND_MIXED_RULE, mixed, mixed_fields, read_mixed, round_mixed_text
 from .inputs import APPLIED, applied_text, check_count, check_input, is_affine, read_applied
 
 
@@ -56,3 +73,63 @@ class MinOp(_Extremum, name="affine.min"):
 
 class MaxOp(_Extremum, name="affine.max"):
     """The greatest result of a map."""
+
+
+def _check_basis(op: Operation, rank: int) -> None:
+    if rank - len(mixed(op, "basis")) not in (0, 1):
+        raise op.error(f"needs a size in its basis for each of {counted(rank, 'dimension')}, or for all but the first")
+
+
+class DelinearizeIndexOp(Operation, name="affine.delinearize_index"):
+    """The indices of a position in row-major order. The basis lists the sizes, of which the first may be left out."""
+
+    position, outputs = Operand(index), Results(index)
+    basis, static_basis = Operands(index), Property(kinds.integers())
+    traits = (Pure,)
+    grammar = Grammar('start: VALUE "into" round_mixed [DICTIONARY] ":" TYPES' + ROUND_MIXED_RULE)
+
+    @classmethod
+    def parse(cls, reader: Reader, parts: list[Any]) -> Operation:
+        position, basis, attributes, types = parts
+        fields = mixed_fields(basis=read_mixed(reader, basis))
+        return cls(reader.operand(position, index), types, attributes=attributes, **fields)
+
+    def print(self, printer: Printer) -> None:
+        if not self.results:
+            raise NoCustomForm
+        printer.write(" ", self.position, " into ", round_mixed_text(printer, mixed(self, "basis")))
+        printer.attribute_dict(self, ("static_basis",))
+        printer.write(" : ", printer.join(self.result_types))
+
+    def verify(self) -> None:
+        _check_basis(self, len(self.results))
+        if any(size != DYNAMIC and size <= 0 for size in self.static_basis):
+            raise self.error("needs positive sizes in its basis")
+
+
+class LinearizeIndexOp(Operation, name="affine.linearize_index"):
+    """The position of some indices in row-major order. `disjoint` promises that each is within its size."""
+
+    indices, result = Operands(index), Result(index)
+    basis, static_basis = Operands(index), Property(kinds.integers())
+    disjoint = Property(kinds.flag("disjoint"), default=False)
+    traits = (Pure,)
+    grammar = Grammar(
+        'start: [DISJOINT] "[" [VALUES] "]" "by" round_mixed [DICTIONARY] ":" TYPE' + ROUND_MIXED_RULE,
+        DISJOINT=disjoint.kind.syntax,
+    )
+
+    @classmethod
+    def parse(cls, reader: Reader, parts: list[Any]) -> Operation:
+        disjoint, indices, basis, attributes, type = parts
+        fields = mixed_fields(basis=read_mixed(reader, basis))
+        return cls(reader.operands(indices, index), type, disjoint=disjoint, attributes=attributes, **fields)
+
+    def print(self, printer: Printer) -> None:
+        basis = round_mixed_text(printer, mixed(self, "basis"))
+        printer.write(" disjoint" * self.disjoint, f" [{printer.join(self.indices)}] by {basis}")
+        printer.attribute_dict(self, ("static_basis", "disjoint"))
+        printer.write(" : ", index)
+
+    def verify(self) -> None:
+        _check_basis(self, len(self.indices))

@@ -84,6 +84,8 @@ def read_spelled(reader: Reader, *groups: Sequence[AffineExpr]) -> tuple[AffineM
 
 def spelled_groups(printer: Printer, map: AffineMap, inputs: Sequence[Value], sizes: Iterable[int]) -> list[str]:
     """The map's results as text, in groups of these sizes, if that text reads back as this map and these inputs."""
+    if len(inputs) != map.num_dims + map.num_symbols:
+        raise NoCustomForm
     keys = {value: f"%{at}" for at, value in enumerate(inputs)}
     leaves = [AffineName(keys[value], at >= map.num_dims) for at, value in enumerate(inputs)]
     results = iter(AffineMap(0, map.evaluate(leaves[: map.num_dims], leaves[map.num_dims :])).results)

@@ -48,6 +48,7 @@ from .._control import (
     check_combiner,
     check_yield,
     only_block,
+    print_body,
     print_branches,
     types_of,
 )
@@ -159,8 +160,8 @@ class ForOp(Operation, name="affine.for"):
         printer.write(" ", self.counter, f" = {lower} to {upper}", f" step {self.step}" * (self.step != 1))
         if self.inits:
             printer.write(" iter_args", assignments_text(printer, self.carried, self.inits))
-        printer.write(arrow_text(printer, self.result_types), " ")
-        printer.region(self.body, arguments=False)
+        printer.write(arrow_text(printer, self.result_types))
+        print_body(printer, self.body)
         printer.attribute_dict(self, ("lowerBoundMap", "upperBoundMap", "step"))
 
     def verify(self) -> None:
@@ -271,8 +272,8 @@ class ParallelOp(Operation, name="affine.parallel"):
             printer.write(f" step ({', '.join(str(step) for step in self.steps)})")
         if self.reductions:
             printer.write(" reduce (", ", ".join(f'"{combiner}"' for combiner in self.reductions), ")")
-        printer.write(arrow_text(printer, self.result_types), " ")
-        printer.region(self.body, arguments=False)
+        printer.write(arrow_text(printer, self.result_types))
+        print_body(printer, self.body)
         printer.attribute_dict(self, self.properties)
 
     def verify(self) -> None:
@@ -283,7 +284,9 @@ class ParallelOp(Operation, name="affine.parallel"):
         for map, sizes, inputs in self.bounds:
             if sum(sizes) != len(map.results) or min(sizes, default=1) < 1:
                 raise self.error(f"cannot divide the results of {map} into bounds of {sizes} results")
-            check_inputs(self, map, inputs)
+            # MLIR does not count the inputs.
+            if len(inputs) == map.num_dims + map.num_symbols:
+                check_inputs(self, map, inputs)
         if len(self.reductions) != len(self.results):
             raise self.error(f"needs a reduction for each of its {counted(len(self.results), 'result')}")
         for combiner, type in zip(self.reductions, self.result_types, strict=True):

@@ -1,5 +1,6 @@
 """Structured control flow: loops and branches that hold their code in regions."""
 
+from .forall import ForallOp, InParallelOp
 from .parallel import ParallelOp, ReduceOp, ReduceReturnOp
 from .sequential import ConditionOp, ExecuteRegionOp, ForOp, IfOp, IndexSwitchOp, WhileOp, YieldOp
 
@@ -7,7 +8,9 @@ __all__ = [
     "ConditionOp",
     "ExecuteRegionOp",
     "ForOp",
+    "ForallOp",
     "IfOp",
+    "InParallelOp",
     "IndexSwitchOp",
     "ParallelOp",
     "ReduceOp",

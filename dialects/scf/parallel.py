@@ -30,7 +30,7 @@ from ...ir import (
     index,
 )
 from ...ir.diagnostics import counted
-from .._control import arrow_text, check_carried, check_yield, only_block, types_of
+from .._control import arrow_text, check_carried, check_yield, only_block, print_body, types_of
 
 
 class ReduceReturnOp(Operation, name="scf.reduce.return"):
@@ -114,8 +114,7 @@ class ParallelOp(Operation, name="scf.parallel"):
         printer.write(f" ({counters}) = ({lower}) to ({upper}) step ({step})")
         if self.inits:
             printer.write(f" init ({printer.join(self.inits)})", arrow_text(printer, self.result_types))
-        printer.write(" ")
-        printer.region(self.body, arguments=False)
+        print_body(printer, self.body)
         printer.attribute_dict(self)
 
     def verify(self) -> None:

@@ -44,6 +44,7 @@ from .._control import (
     check_yield,
     listed,
     only_block,
+    print_body,
     print_branches,
     types_of,
 )
@@ -130,8 +131,7 @@ class ForOp(Operation, name="scf.for"):
             printer.write(arrow_text(printer, self.result_types))
         if self.counter.type != index:
             printer.write(" : ", self.counter.type)
-        printer.write(" ")
-        printer.region(self.body, arguments=False)
+        print_body(printer, self.body)
         printer.attribute_dict(self, ("unsignedCmp",))
 
     def verify(self) -> None:
@@ -212,8 +212,8 @@ class WhileOp(Operation, name="scf.while"):
     def print(self, printer: Printer) -> None:
         if self.inits:
             printer.write(" ", assignments_text(printer, self.before.block.arguments, self.inits))
-        printer.write(f" : ({printer.join(self.operand_types)}) -> {printer.result_types(self.result_types)} ")
-        printer.region(self.before, arguments=False)
+        printer.write(f" : ({printer.join(self.operand_types)}) -> {printer.result_types(self.result_types)}")
+        print_body(printer, self.before)
         printer.write(" do ")
         printer.region(self.after)
         printer.attribute_dict(self, keyword="attributes")

@@ -1,0 +1,368 @@
+"""Other views of the same memory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from attrs import evolve
+
+from ...ir import (
+    AffineMap,
+    Constraint,
+    Grammar,
+    MemRefType,
+    Misread,
+    Operand,
+    Operands,
+    Operation,
+    Printer,
+    Property,
+    Pure,
+    Reader,
+    Result,
+    Results,
+    StridedLayout,
+    Type,
+    Value,
+    element_type,
+    i8,
+    i32,
+    index,
+    kinds,
+)
+from ...ir.diagnostics import counted
+from .._control import listed
+from .._elementwise import is_signless_or_index, shapes_agree
+from .._memory import RANKED, check_same_contents, memref_type
+from .._slicing import (
+    MIXED_RULE,
+    REASSOCIATION,
+    SLICE_KEYS,
+    ExpansionOp,
+    ExtractionOp,
+    Groups,
+    Mixed,
+    check_reassociation,
+    collapsed_shape,
+    dropped_dimensions,
+    known,
+    mixed_fields,
+    mixed_text,
+)
+from . import layouts
+from .storage import check_dynamic_sizes
+
+
+def _is_flat(type: Type) -> bool:
+    return isinstance(type, MemRefType) and len(type.shape or ()) == 1
+
+
+_BYTES = Constraint("a memref of i8 of one dimension", lambda type: _is_flat(type) and element_type(type) == i8)
+_SIZES = Constraint(
+    "a memref of integers of one dimension", lambda type: _is_flat(type) and is_signless_or_index(element_type(type))
+)
+
+
+def _layout_of(value: Value) -> StridedLayout:
+    if (layout := layouts.strided(memref_type(value))) is None:
+        raise ValueError(f"{value.type} has no strides")
+    return layout
+
+
+def _has_strides(op: Operation) -> bool:
+    """A layout that is not plainly strided is taken on trust."""
+    return all(layouts.strided(memref_type(value)) for value in (op.operands[0], op.results[0]))
+
+
+def _check_result(op: Operation, wanted: MemRefType) -> None:
+    given = memref_type(op.results[0])
+    if evolve(given, layout=layouts.strided(given)) != evolve(wanted, layout=layouts.strided(wanted)):
+        raise op.error(f"gives {wanted}, not {given}")
+
+
+def _check_no_layouts(op: Operation) -> None:
+    for value in (op.operands[0], op.results[0]):
+        if not layouts.is_identity(memref_type(value)):
+            raise op.error(f"needs memrefs without a layout, not {value.type}")
+
+
+class _Cast(Operation):
+    source, result = Operand(MemRefType), Result(MemRefType)
+    traits, format = (Pure,), "$source : type($source) to type($result)"
+
+
+class CastOp(_Cast, name="memref.cast"):
+    """The same memref, with more or less of its shape and layout known."""
+
+    def verify(self) -> None:
+        check_same_contents(self, self.source, self.result)
+        source, target = memref_type(self.source), memref_type(self.result)
+        if not shapes_agree(source.shape, target.shape):
+            raise self.error(f"cannot change the shape, as from {source} to {target}")
+        if source.shape is None and target.shape is None:
+            raise self.error("cannot cast one unranked memref to another")
+        if _has_strides(self):
+            matter = [at for at, sizes in enumerate(zip(source.dims, target.dims, strict=True)) if 1 not in sizes]
+            pair = _layout_of(self.source), _layout_of(self.result)
+            if not shapes_agree(*([layout.offset, *(layout.strides[at] for at in matter)] for layout in pair)):
+                raise self.error(f"cannot change the layout, as from {source} to {target}")
+
+
+class MemorySpaceCastOp(_Cast, name="memref.memory_space_cast"):
+    """The same memref, addressed in another memory space."""
+
+    def verify(self) -> None:
+        source, target = memref_type(self.source), memref_type(self.result)
+        if evolve(source, memory_space=target.memory_space) != target:
+            raise self.error(f"can change only the memory space, and not {source} to {target}")
+
+
+class AssumeAlignmentOp(Operation, name="memref.assume_alignment"):
+    """The same memref, promised to start at a multiple of so many bytes."""
+
+    memref, alignment, result = Operand(RANKED), Property(kinds.integer(i32)), Result(like="memref")
+    traits, format = (Pure,), "$memref, $alignment : type($memref)"
+
+    def verify(self) -> None:
+        if self.alignment <= 0 or self.alignment.bit_count() != 1:
+            raise self.error(f"needs a power of two as its alignment, not {self.alignment}")
+
+
+class DistinctObjectsOp(Operation, name="memref.distinct_objects"):
+    """The same memrefs, promised not to overlap."""
+
+    memrefs, outputs = Operands(RANKED), Results(like="memrefs", by=tuple)
+    traits, format = (Pure,), "$memrefs : type($memrefs)"
+
+    def verify(self) -> None:
+        if not self.memrefs:
+            raise self.error("needs at least one memref")
+
+
+class SubViewOp(ExtractionOp, name="memref.subview"):
+    """A strided part of a memref. Its type may leave out dimensions of size 1."""
+
+    source, result = Operand(RANKED), Result(RANKED)
+
+    @staticmethod
+    def of(source: Value, offsets: Mixed, sizes: Mixed, strides: Mixed | None = None) -> SubViewOp:
+        strides = strides or [1] * len(sizes)
+        layout = layouts.sliced(_layout_of(source), known(offsets), known(strides))
+        type = evolve(memref_type(source), shape=known(sizes), layout=layout)
+        return SubViewOp(source, result=type, **mixed_fields(offsets=offsets, sizes=sizes, strides=strides))
+
+    def kept_dimensions(self) -> list[int] | None:
+        """The dimensions of the source that the result has, or None if its type does not fit."""
+        sizes, target = known(self.mixed_sizes), memref_type(self.result)
+        if not _has_strides(self):
+            dropped = dropped_dimensions(sizes, target.dims)
+            return None if dropped is None else [at for at in range(len(sizes)) if at not in dropped]
+        whole, given = self._whole_layout(), _layout_of(self.result)
+        wanted, kept = list(zip(target.dims, given.strides, strict=True)), []
+        for at, dimension in enumerate(zip(sizes, whole.strides, strict=True)):
+            if wanted[len(kept) : len(kept) + 1] == [dimension]:
+                kept.append(at)
+            elif sizes[at] != 1:
+                return None
+        return kept if len(kept) == len(wanted) and whole.offset == given.offset else None
+
+    def _whole_layout(self) -> StridedLayout:
+        return layouts.sliced(_layout_of(self.source), known(self.mixed_offsets), known(self.mixed_strides))
+
+    def verify(self) -> None:
+        source = memref_type(self.source)
+        self.check_slice(source)
+        check_same_contents(self, self.source, self.result)
+        if self.kept_dimensions() is None:
+            layout = self._whole_layout() if _has_strides(self) else None
+            wanted = evolve(source, shape=known(self.mixed_sizes), layout=layout)
+            raise self.error(f"gives {wanted}, or that without some dimensions of size 1, not {self.result.type}")
+
+
+class ReinterpretCastOp(ExtractionOp, name="memref.reinterpret_cast"):
+    """The memory under a memref, with any offset, sizes and strides."""
+
+    source, result = Operand(MemRefType), Result(RANKED)
+    grammar = Grammar(
+        """
+        start: VALUE "to" _lists [DICTIONARY] ":" TYPE "to" TYPE
+        _lists: "offset" ":" mixed "," "sizes" ":" mixed "," "strides" ":" mixed
+        """
+        + MIXED_RULE
+    )
+
+    @staticmethod
+    def of(source: Value, offset: int | Value, sizes: Mixed, strides: Mixed) -> ReinterpretCastOp:
+        layout = StridedLayout(known(strides), *known([offset]))
+        type = evolve(memref_type(source), shape=known(sizes), layout=layout)
+        return ReinterpretCastOp(source, result=type, **mixed_fields(offsets=[offset], sizes=sizes, strides=strides))
+
+    def print(self, printer: Printer) -> None:
+        lists = self.mixed_offsets, self.mixed_sizes, self.mixed_strides
+        offset, sizes, strides = (mixed_text(printer, items) for items in lists)
+        printer.write(" ", self.source, f" to offset: {offset}, sizes: {sizes}, strides: {strides}")
+        printer.attribute_dict(self, SLICE_KEYS)
+        printer.write(" : ", self.source.type, " to ", self.result.type)
+
+    def verify(self) -> None:
+        check_same_contents(self, self.source, self.result)
+        target = memref_type(self.result)
+        lists = {"offset": self.mixed_offsets, "size": self.mixed_sizes, "stride": self.mixed_strides}
+        layout = layouts.strided(target) or StridedLayout((None,) * target.rank, None)
+        for (noun, items), typed in zip(lists.items(), ([layout.offset], target.dims, layout.strides), strict=True):
+            if len(items) != len(typed):
+                raise self.error(f"needs {counted(len(typed), noun)} for {target}, not {len(items)}")
+            for number, own in zip(known(items), typed, strict=True):
+                if own not in (None, number):
+                    raise self.error(f"has the {noun} {'?' if number is None else number} where {target} has {own}")
+                if noun != "stride" and (number or 0) < 0:
+                    raise self.error(f"cannot have a negative {noun}")
+
+
+def _regrouped(source: Value, groups: Groups, shape: Sequence[int | None], is_expansion: bool) -> MemRefType:
+    type = memref_type(source)
+    if layouts.is_identity(type):
+        return evolve(type, shape=shape, layout=None)
+    regroup, sizes = (layouts.expanded, shape) if is_expansion else (layouts.collapsed, type.dims)
+    return evolve(type, shape=shape, layout=regroup(_layout_of(source), groups, sizes))
+
+
+class ExpandShapeOp(ExpansionOp, name="memref.expand_shape"):
+    """Splits each dimension into a group of dimensions."""
+
+    source, result = Operand(RANKED), Result(RANKED)
+
+    @staticmethod
+    def of(source: Value, groups: Groups, sizes: Mixed) -> ExpandShapeOp:
+        type = _regrouped(source, groups, known(sizes), is_expansion=True)
+        return ExpandShapeOp(source, groups, type, **mixed_fields(output_shape=sizes))
+
+    def verify(self) -> None:
+        super().verify()
+        if _has_strides(self):
+            shape = memref_type(self.result).dims
+            _check_result(self, _regrouped(self.source, self.reassociation, shape, is_expansion=True))
+
+
+class CollapseShapeOp(Operation, name="memref.collapse_shape"):
+    """Merges each group of neighbouring dimensions, which must be contiguous, into one."""
+
+    source, reassociation, result = Operand(RANKED), Property(REASSOCIATION), Result(RANKED)
+    traits, format = (Pure,), "$source $reassociation : type($source) into type($result)"
+
+    @staticmethod
+    def of(source: Value, groups: Groups) -> CollapseShapeOp:
+        shape = collapsed_shape(memref_type(source).dims, groups)
+        return CollapseShapeOp(source, groups, _regrouped(source, groups, shape, is_expansion=False))
+
+    def verify(self) -> None:
+        target = memref_type(self.result)
+        check_reassociation(self, self.reassociation, memref_type(self.source), target)
+        if _has_strides(self):
+            _check_result(self, _regrouped(self.source, self.reassociation, target.dims, is_expansion=False))
+
+
+def _permutation(before: list[str], after: list[str]) -> AffineMap:
+    for name in after:
+        if name not in before:
+            raise Misread(f"'{name}' is not one of the dimensions ({', '.join(before)})", name)
+    return evolve(AffineMap.select(len(before), map(before.index, after)), names=tuple(before))
+
+
+def _transposed(source: Value, order: Sequence[int]) -> MemRefType:
+    type, layout = memref_type(source), _layout_of(source)
+    strides = tuple(layout.strides[at] for at in order)
+    return evolve(type, shape=[type.dims[at] for at in order], layout=StridedLayout(strides, layout.offset))
+
+
+class TransposeOp(Operation, name="memref.transpose"):
+    """The same elements, with the dimensions in another order."""
+
+    source, permutation, result = Operand(RANKED), Property(AffineMap), Result(RANKED)
+    traits = (Pure,)
+    grammar = Grammar(
+        """
+        start: VALUE permutation [DICTIONARY] ":" TYPE "to" TYPE
+        permutation: names "->" names
+        names: "(" (NAME ("," NAME)*)? ")"
+        """,
+        permutation=_permutation,
+    )
+
+    @staticmethod
+    def of(source: Value, order: Sequence[int]) -> TransposeOp:
+        return TransposeOp(source, AffineMap.select(len(order), order), _transposed(source, order))
+
+    @property
+    def order(self) -> tuple[int, ...]:
+        return self.permutation.selection or ()
+
+    @classmethod
+    def parse(cls, reader: Reader, parts: list[Any]) -> Operation:
+        source, permutation, attributes, source_type, type = parts
+        return cls(reader.operand(source, source_type), permutation, type, attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        names = self.permutation.names or [f"d{at}" for at in range(len(self.order))]
+        printer.write(" ", self.source, f" ({', '.join(names)}) -> ({', '.join(names[at] for at in self.order)})")
+        printer.attribute_dict(self, ("permutation",))
+        printer.write(" : ", self.source.type, " to ", self.result.type)
+
+    def verify(self) -> None:
+        map, rank = self.permutation, memref_type(self.source).rank
+        if map != AffineMap.select(rank, self.order) or sorted(self.order) != list(range(rank)):
+            raise self.error(f"needs a permutation of {counted(rank, 'dimension')}, not {map}")
+        if _has_strides(self):
+            _check_result(self, _transposed(self.source, self.order))
+
+
+class ReshapeOp(Operation, name="memref.reshape"):
+    """The same elements in the shape that another memref lists."""
+
+    source, shape, result = Operand(MemRefType), Operand(_SIZES), Result(MemRefType)
+    format = "$source($shape) : functional-type"
+
+    def verify(self) -> None:
+        _check_no_layouts(self)
+        source, sizes, target = map(memref_type, (self.source, self.shape, self.result))
+        if source.element != target.element:
+            raise self.error(f"cannot change the element type, as from {source} to {target}")
+        if target.shape is not None and sizes.dims != (target.rank,):
+            raise self.error(f"needs a list with one size for each dimension of {target}, not {sizes}")
+
+
+class ViewOp(Operation, name="memref.view"):
+    """Some bytes of a flat buffer, as elements of any type and shape."""
+
+    source, byte_shift, result, sizes = Operand(_BYTES), Operand(index), Result(RANKED), Operands(index)
+    traits, format = (Pure,), "$source[$byte_shift][$sizes] : type($source) to type($result)"
+
+    def verify(self) -> None:
+        _check_no_layouts(self)
+        check_dynamic_sizes(self, self.sizes)
+        if memref_type(self.source).memory_space != memref_type(self.result).memory_space:
+            raise self.error(f"cannot change the memory space, as from {self.source.type} to {self.result.type}")
+
+
+class ExtractStridedMetadataOp(Operation, name="memref.extract_strided_metadata"):
+    """The memory under a memref, then its offset, its sizes and its strides."""
+
+    source, outputs = Operand(RANKED), Results()
+    traits, format = (Pure,), "$source : type($source) -> type($outputs) attr-dict"
+
+    @classmethod
+    def infer_types(cls, operands: Sequence[Value], properties: Any) -> Sequence[Type]:
+        type = memref_type(operands[0])
+        return (evolve(type, shape=(), layout=None), *[index] * (1 + 2 * type.rank))
+
+    def verify(self) -> None:
+        if self.result_types != (wanted := self.infer_types(self.operands, {})):
+            raise self.error(f"gives {listed(wanted)}, not {listed(self.result_types)}")
+
+
+class ExtractAlignedPointerAsIndexOp(Operation, name="memref.extract_aligned_pointer_as_index"):
+    """The address of the memory under a memref."""
+
+    source, result = Operand(MemRefType), Result(index)
+    traits, format = (Pure,), "$source : type($source) -> type($result) attr-dict"

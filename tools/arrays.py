@@ -1,0 +1,117 @@
+"""Arrays on the command line, in numpy's files, and as text."""
+
+from __future__ import annotations
+
+import io
+import json
+import math
+import re
+import zlib
+from collections.abc import Mapping, Sequence
+from itertools import count, takewhile
+from tokenize import TokenError
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from ..ir import DiagnosticError
+from .cli import UsageError
+
+FILE_SUFFIXES = (".npy", ".npz")
+Arrays = Mapping[str, Any]
+_UNREADABLE = (ValueError, EOFError, BadZipFile, zlib.error, TokenError, SyntaxError, RuntimeError, TypeError)
+_MOST_SHOWN = 10_000
+
+
+def read_arguments(words: Sequence[str], names: Sequence[str]) -> list[Any]:
+    """`names` are those of the function's arguments, by which an .npz file may hold them."""
+    arguments = []
+    for word in words:
+        arguments += _from_file(word, names[len(arguments) :]) if word.endswith(FILE_SUFFIXES) else [_literal(word)]
+    return arguments
+
+
+def _literal(word: str) -> Any:
+    spelled = re.sub(r"\binf\b", "Infinity", re.sub(r"\bnan\b", "NaN", word))
+    for read in (json.loads, float):
+        try:
+            return read(spelled)
+        except (ValueError, RecursionError):
+            continue
+    raise UsageError(f"{word!r:.60} is not a .npy or .npz file, a number, true, false, or a list of numbers")
+
+
+def _from_file(path: str, names: Sequence[str]) -> list[Any]:
+    try:
+        with open(path, "rb") as file:
+            if not file.read(6).startswith((b"\x93NUMPY", b"PK")):
+                raise ValueError("it is not one of numpy's files")
+            file.seek(0)
+            loaded = np.load(file, allow_pickle=False)
+            return [loaded] if isinstance(loaded, np.ndarray) else [loaded[key] for key in _keys(loaded.files, names)]
+    except OSError as error:
+        raise DiagnosticError(f"cannot read {path}: {error.strerror or error}") from error
+    except _UNREADABLE as error:
+        raise DiagnosticError(f"cannot read {path}: {error}") from error
+
+
+def _keys(held: Sequence[str], names: Sequence[str]) -> list[str]:
+    """Numbered as `arg0`, or as numpy numbers them, or else named after the arguments."""
+    for candidates in ((f"arg{at}" for at in count()), (f"arr_{at}" for at in count()), names):
+        if keys := list(takewhile(held.__contains__, candidates)):
+            return keys
+    wanted = " or ".join(["arg0", "arr_0", *filter(None, names[:1])])
+    raise ValueError(f"it holds {', '.join(held[:10]) or 'nothing'}, and none of them is {wanted}")
+
+
+def _numbers(name: str, value: Any) -> Any:
+    if not isinstance(value, np.ndarray):
+        raise DiagnosticError(f"cannot write {name}, which is not made of numbers")
+    return value
+
+
+def as_file(arrays: Arrays, suffix: str) -> bytes:
+    stored: dict[str, Any] = {}
+    for name, value in arrays.items():
+        array = _numbers(name, value)
+        if array.dtype == object:
+            raise DiagnosticError(f"numpy's files cannot hold {name}, whose integers have more than 64 bits")
+        # The files have no names for the narrow floats, so these are stored as plain bytes.
+        stored[name] = array.view(f"V{array.itemsize}") if array.dtype.isbuiltin == 2 else array
+    content = io.BytesIO()
+    if suffix == ".npz":
+        np.savez(content, **stored)
+    elif len(stored) == 1:
+        np.save(content, *stored.values())
+    else:
+        raise UsageError(f"a .npy file holds one array, and there are {len(stored)}; write an .npz file")
+    return content.getvalue()
+
+
+def _plain(item: Any) -> Any:
+    """JSON has no infinities, NaN or complex numbers."""
+    if isinstance(item, list):
+        return [_plain(inner) for inner in item]
+    if isinstance(item, complex):
+        return [_plain(item.real), _plain(item.imag)]
+    return str(item) if isinstance(item, float) and not math.isfinite(item) else item
+
+
+def as_json(arrays: Arrays) -> str:
+    checked = {name: _numbers(name, value) for name, value in arrays.items()}
+    described = {
+        name: {"dtype": str(array.dtype), "shape": array.shape, "values": _plain(array.tolist())}
+        for name, array in checked.items()
+    }
+    return json.dumps(described) + "\n"
+
+
+def as_text(arrays: Arrays) -> str:
+    lines = []
+    for name, value in arrays.items():
+        array = _numbers(name, value)
+        shown = np.array2string(array, 120, separator=", ", threshold=_MOST_SHOWN, floatmode="unique")
+        heading = f"{name}: {array.dtype}{list(array.shape) or ''} ="
+        lines.append(heading + ("\n" if "\n" in shown else " ") + shown + "\n")
+    return "".join(lines)
