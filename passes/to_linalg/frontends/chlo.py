@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import reduce
+from math import inf, log, nan, pi
 
 from ....dialects import chlo, math
 from ....ir import IntegerType, element_type
@@ -13,7 +14,9 @@ from ..rules import Rules, Site
 from .stablehlo.elementwise import total_order
 
 RULES = Rules()
-_INFINITY = float("inf")
+_log = calling(math.LogOp)
+_SHIFT = 8
+_BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6)
 # The single-precision polynomials of M. Giles, "Approximating the erfinv function", highest power first.
 _CENTRAL = (2.81022636e-08, 3.43273939e-07, -3.5233877e-06, -4.39150654e-06, 0.00021858087, -0.00125372503)
 _CENTRAL += (-0.00417768164, 0.246640727, 1.50140941)
@@ -30,7 +33,32 @@ def _erf_inv(x: Scalar) -> Scalar:
         raise CannotLower
     w = -(-x * x).apply(math.Log1pOp)
     factor = where(w < 5, _polynomial(_CENTRAL, w - 2.5), _polynomial(_TAIL, w.apply(math.SqrtOp) - 3))
-    return x * where(abs(x).equals(1), _INFINITY, factor)
+    return x * where(abs(x).equals(1), inf, factor)
+
+
+def _lgamma(x: Scalar) -> Scalar:
+    """Stirling's series at an argument that is shifted up past 8, and reflected where it is below one half."""
+    y = where(x < 0.5, 1 - x, x)
+    z, rising = where(y < _SHIFT, y + _SHIFT, y), reduce(Scalar.__mul__, (y + step for step in range(_SHIFT)))
+    terms = [number / (2 * k * (2 * k - 1)) for k, number in enumerate(_BERNOULLI, 1)]
+    series = _polynomial(terms[::-1], 1 / (z * z)) / z
+    direct = (z - 0.5) * (_log(z) - 1) + (log(2 * pi) - 1) / 2 + series - where(y < _SHIFT, _log(rising), 0)
+    reflected = log(pi) - _log(abs((pi * _fraction(x)).apply(math.SinOp))) - direct
+    return where(abs(x).equals(inf), inf, where(x < 0.5, reflected, direct))
+
+
+def _digamma(x: Scalar) -> Scalar:
+    """The derivative of each step of `_lgamma`."""
+    y = where(x < 0.5, 1 - x, x)
+    z, steps = y + _SHIFT, reduce(Scalar.__add__, (1 / (y + step) for step in range(_SHIFT)))
+    terms, small = [number / (2 * k) for k, number in enumerate(_BERNOULLI, 1)], 1 / (z * z)
+    direct = _log(z) - 0.5 / z - _polynomial(terms[::-1], small) * small - steps
+    reflected = where(_fraction(x).equals(0), nan, direct - pi / (pi * _fraction(x)).apply(math.TanOp))
+    return where(x < 0.5, reflected, direct)
+
+
+def _fraction(x: Scalar) -> Scalar:
+    return x - x.apply(math.RoundEvenOp)
 
 
 def _next_after(x: Scalar, toward: Scalar) -> Scalar:
@@ -59,12 +87,14 @@ RULES.scalars(
         chlo.AtanhOp: calling(math.AtanhOp),
         chlo.ConjOp: lambda x: x,
         chlo.CoshOp: calling(math.CoshOp),
+        chlo.DigammaOp: in_f32(_digamma),
         chlo.ErfOp: calling(math.ErfOp),
         chlo.ErfInvOp: in_f32(_erf_inv),
         chlo.ErfcOp: calling(math.ErfcOp),
-        chlo.IsInfOp: lambda x: abs(x).equals(_INFINITY),
-        chlo.IsNegInfOp: lambda x: x.equals(-_INFINITY),
-        chlo.IsPosInfOp: lambda x: x.equals(_INFINITY),
+        chlo.IsInfOp: lambda x: abs(x).equals(inf),
+        chlo.IsNegInfOp: lambda x: x.equals(-inf),
+        chlo.IsPosInfOp: lambda x: x.equals(inf),
+        chlo.LgammaOp: in_f32(_lgamma),
         chlo.MulhiOp: _multiply_high,
         chlo.NextAfterOp: _next_after,
         chlo.SinhOp: calling(math.SinhOp),
