@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -32,11 +33,12 @@ class Launch:
         self._outputs = [(shape_of(it), numpy_dtype(element_type(it.type))) for it in op.outputs]
         self._groups = None if None in op.shape else kernel.window.groups()
 
-    def __call__(self, inputs: Sequence[Any]) -> list[DeviceArray]:
-        """Takes a `DeviceArray` for each tensor, and a number for each scalar."""
+    def __call__(self, inputs: Sequence[Any], placed: Sequence[DeviceArray | None] = ()) -> list[DeviceArray]:
+        """Takes a `DeviceArray` for each tensor, and a number for each scalar. Outputs are new unless `placed`."""
         batch = 0 if self._groups is not None else self._batch(inputs)
         outputs = [
-            self._device.empty([batch if it is None else it for it in shape], dtype) for shape, dtype in self._outputs
+            given or self._device.empty([batch if it is None else it for it in shape], dtype)
+            for (shape, dtype), given in zip_longest(self._outputs, placed)
         ]
         if groups := self._kernel.window.groups(batch) if self._groups is None else self._groups:
             self._launcher(self._arguments([*inputs, *outputs], batch), groups)

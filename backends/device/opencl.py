@@ -123,8 +123,9 @@ class OpenCLDevice(Device):
         with self._checked():
             return Buffer(self._cl.Buffer(self._context, self._cl.mem_flags.READ_WRITE, size), size)
 
-    def _borrow(self, data: Bytes) -> Buffer | None:
-        return self._around(data, self._cl.mem_flags.READ_ONLY) if self._shares_memory else None
+    def _borrow(self, data: Bytes, writable: bool = False) -> Buffer | None:
+        flags = self._cl.mem_flags
+        return self._around(data, flags.READ_WRITE if writable else flags.READ_ONLY) if self._shares_memory else None
 
     def _around(self, data: Bytes, access: int) -> Buffer:
         with self._checked():

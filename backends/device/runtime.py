@@ -109,7 +109,7 @@ class Device(ABC):
     def _read(self, buffer: Buffer, data: Bytes) -> None:
         """Waits for the buffer's contents. `data` may be the buffer's own host memory."""
 
-    def _borrow(self, data: Bytes) -> Buffer | None:
+    def _borrow(self, data: Bytes, writable: bool = False) -> Buffer | None:
         """A buffer that is this host memory, if the device can share it."""
         return None
 
@@ -139,6 +139,22 @@ class Device(ABC):
         if data.size:
             self._write(result.lease.buffer, data)
         return result
+
+    def around(self, array: NDArray[Any]) -> DeviceArray | None:
+        """A contiguous host array as one that a kernel can write, if the device can share it."""
+        buffer = self._borrow(array.reshape(-1).view(np.uint8), writable=True) if array.size else None
+        return buffer and DeviceArray(self, Lease(buffer), array.shape, array.dtype)
+
+    def host_empty(self, shape: Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
+        """A host array, from the pool if that is host memory, since fresh pages cost more than a short kernel."""
+        if self.processor.kind != "cpu":
+            return np.empty(shape, dtype)
+        with self.lock:
+            return self.download(self.empty(shape, dtype), copy=False)
+
+    def read_into(self, array: DeviceArray, destination: NDArray[Any]) -> None:
+        if array.nbytes:
+            self._read(array.lease.buffer, destination.reshape(-1).view(np.uint8))
 
     def download(self, array: DeviceArray, copy: bool) -> NDArray[Any]:
         """Without `copy`, the result may be the device's own memory."""

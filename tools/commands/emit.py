@@ -15,6 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-t", "--target", default="opencl", help="opencl (the default) or cuda")
     parser.add_argument("--function", default="main", metavar="NAME", help="by default main")
     parser.add_argument("--processor", choices=("cpu", "gpu"), help="what to schedule for; by default a CPU for OpenCL")
+    parser.add_argument("--style", help="for geometric algebra: arrays (the default), gaalop or gaalop-fragment")
     parser.add_argument("-p", "--pipeline", help="passes to run first")
 
 
@@ -22,5 +23,5 @@ def run(args: argparse.Namespace) -> None:
     module = read_module(args)
     if args.pipeline:
         run_pipeline(module, args.pipeline)
-    options = {"processor": args.processor} if args.processor else {}
+    options = {name: value for name in ("processor", "style") if (value := getattr(args, name))}
     write_output(args.output, emit(module, args.function, args.target, **options))
