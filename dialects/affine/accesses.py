@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from ...ir import (
     AffineMap,
+    Discardable,
     Grammar,
     MemRefType,
     NoCustomForm,
@@ -51,6 +52,7 @@ class LoadOp(Operation, name="affine.load"):
     map = Property(AffineMap)
     inputs = Operands(index)
     result = Result(like="memref", by=element_type)
+    traits = (Discardable,)
     grammar = Grammar('start: VALUE SUBSCRIPTS [DICTIONARY] ":" TYPE', SUBSCRIPTS=SUBSCRIPTS)
 
     @classmethod

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...ir import (
     Body,
+    Discardable,
     EndsWith,
     Grammar,
     HasParent,
@@ -43,7 +44,7 @@ class LoadOp(Operation, name="memref.load"):
 
     memref, indices, result = Operand(RANKED), Operands(index), Result(like="memref", by=element_type)
     nontemporal, alignment = Property(bool, default=None), ALIGNMENT
-    format = "$memref[$indices] : type($memref)"
+    traits, format = (Discardable,), "$memref[$indices] : type($memref)"
 
     def verify(self) -> None:
         _check_indices(self, self.memref, self.indices)

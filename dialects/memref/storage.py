@@ -12,6 +12,7 @@ from ...ir import (
     DenseElementsAttr,
     DenseResourceAttr,
     DenseStringsAttr,
+    Discardable,
     EndsWith,
     Grammar,
     HasParent,
@@ -63,7 +64,7 @@ def check_dynamic_sizes(op: Operation, sizes: Sequence[Value]) -> None:
 class _Allocation(Operation):
     result, dynamic_sizes, symbols = Result(RANKED), Operands(index), Operands(index)
     alignment = ALIGNMENT
-    format = "($dynamic_sizes){[$symbols]} attr-dict : type($result)"
+    traits, format = (Discardable,), "($dynamic_sizes){[$symbols]} attr-dict : type($result)"
 
     @classmethod
     def of(cls, sizes: Sequence[int | Value], element: Type) -> Self:
