@@ -1,6 +1,17 @@
 """The rules for Paddle's ops. Each module adds its own to the table."""
 
-from . import constants, control, elementwise, indexing, movement, products, reductions, windows
+from . import constants, control, elementwise, indexing, lists, movement, products, reductions, windows
 from .table import RULES
 
-__all__ = ["RULES", "constants", "control", "elementwise", "indexing", "movement", "products", "reductions", "windows"]
+__all__ = [
+    "RULES",
+    "constants",
+    "control",
+    "elementwise",
+    "indexing",
+    "lists",
+    "movement",
+    "products",
+    "reductions",
+    "windows",
+]

@@ -12,6 +12,7 @@ from ...regions import count_trips, end_with_yield, move_ops
 from ...rules import Nested, Site
 from .table import RULES, Call
 
+MAX_UNROLLED = 1024
 _RELATIONS = {"less_than": "LT", "less_equal": "LE", "greater_than": "GT", "greater_equal": "GE", "not_equal": "NE"}
 _MIRRORED = str.maketrans("LG", "GL")
 
@@ -86,6 +87,8 @@ def _step(site: Site, counter: Value, following: Value) -> int | None:
 def _trips(site: Site, op: pd_op.WhileOp) -> int | None:
     """How often the body runs, where a counter that it steps and compares with a constant decides that."""
     condition, *following = pd_op.yielded(op.body.block)
+    while condition.op is not None and condition.op.name in ("pd_op.assign", "pd_op.assign_out"):
+        condition = condition.op.operands[0]
     test, runs_once = condition.op, _truth(site.builder, op.condition).known
     if test is None or runs_once is None or len(test.operands) != 2:
         return None
@@ -120,8 +123,37 @@ def _keeps_shape(given: Type, carried: Type) -> bool:
     return given.element == carried.element and _common_type(given, carried) == given
 
 
+def _unrolled(site: Site, op: pd_op.WhileOp) -> Nested:
+    """One copy of the body for each turn, so that every index into a tensor array is a constant."""
+    condition, *carried = op.operands
+    for _ in range(MAX_UNROLLED + 1):
+        if (goes_on := _truth(site.builder, condition).known) is None:
+            break
+        if not goes_on:
+            return carried
+        copies: dict[Value, Value] = dict(zip(op.body.block.arguments, carried, strict=True))
+        *body, last = (site.builder.insert(inner.clone(copies)) for inner in op.body.block)
+        yield body
+        condition, *carried = last.operands
+        last.erase()
+    raise CannotLower
+
+
 @RULES.of(pd_op.WhileOp)
 def _while(site: Site, op: pd_op.WhileOp) -> Nested:
+    if not _carries_array(op):
+        return _loop(site, op)
+    # The turns of nested loops would multiply.
+    if any(isinstance(inner, pd_op.WhileOp) and _carries_array(inner) for top in op.body.block for inner in top.walk()):
+        raise CannotLower
+    return _unrolled(site, op)
+
+
+def _carries_array(op: pd_op.WhileOp) -> bool:
+    return not all(isinstance(value.type, TensorType) for value in op.inputs)
+
+
+def _loop(site: Site, op: pd_op.WhileOp) -> Nested:
     builder, trips = site.builder, _trips(site, op)
     if trips is None:
         loop = builder.insert(scf.WhileOp.define([_truth(builder, op.condition).value, *op.inputs]))

@@ -59,7 +59,7 @@ _BINARY: dict[str, Callable[..., Scalar]] = {
 }
 _UNARY: dict[str, Callable[..., Scalar]] = {
     **dict.fromkeys(("logical_not", "bitwise_not"), operator.invert),
-    "abs": abs,
+    "abs": Scalar.__abs__,
     "square": lambda x: x * x,
     "reciprocal": lambda x: 1 / x,
     "sign": lambda x: where(x > 0, 1, where(x < 0, -1, x)),
@@ -233,6 +233,13 @@ def _masked_fill(call: Call) -> Tensor:
     return emit.elementwise(where, emit.cast(call[1], i1), emit.cast(call[2], call[0].element), call[0])
 
 
+@rule("lerp")
+def _lerp(call: Call) -> Tensor:
+    return emit.elementwise(
+        _converted(lambda x, y, weight: x + weight * (y - x), call.element), call[0], call[1], call[2]
+    )
+
+
 @rule("add_n")
 def _add_n(call: Call) -> Tensor:
     return emit.elementwise(
@@ -260,7 +267,7 @@ def _dropout(call: Call) -> Tensor:
     """In training it draws random numbers, and stays."""
     rate = call.number("p", 2)
     if rate and not call.flag("is_test"):
-        raise CannotLower
+        call.keep(call.op.operands[0].type)
     if call.word("mode", "downgrade_in_infer") == "upscale_in_train":
         return call[0]
     return emit.elementwise(lambda x: x * (1 - rate), call[0])

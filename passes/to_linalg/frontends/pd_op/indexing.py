@@ -23,6 +23,10 @@ def _ranges(call: Call, position: int, has_strides: bool) -> list[range]:
     if not len(axes) == len(starts) == len(ends) == len(strides) or 0 in strides:
         raise ValueError(f"needs a start, an end and a stride other than 0 for each of the axes {axes}")
     slices = dict(zip(axes, map(slice, starts, ends, strides), strict=True))
+    # Before release 3.3, a backward slice that runs to the very start ends at -1.
+    for axis, own in slices.items():
+        if own.stop == -1 and own.step < 0 and call.declared.dims[axis] != 0:
+            slices[axis] = slice(own.start, None, own.step)
     return [range(size)[slices.get(axis, slice(None))] for axis, size in enumerate(shape)]
 
 

@@ -7,32 +7,10 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from .....dialects import pir
-from .....ir import Operation, Value
+from .....ir import Value
 from ... import emit
 from ...emit import CannotLower, Tensor
-from ...rules import Results, Site
-from .table import COMBINE, RULES, Call, bundle, from_start, members, rule
-
-
-@RULES.of(pir.NullOp)
-def _null(site: Site, op: Operation) -> Results:
-    site.discard(op)
-    raise CannotLower
-
-
-@RULES.of(COMBINE)
-def _combine(site: Site, op: Operation) -> Results:
-    if op.result_types != (pir.VecType(op.operand_types),):
-        return [bundle(site, op.operands)]
-    site.discard(op)
-    raise CannotLower
-
-
-@RULES.of("pir.split")
-def _unbundle(site: Site, op: Operation) -> Results:
-    if len(op.operands) != 1 or len(parts := members(op.operands[0])) != len(op.results):
-        raise ValueError("needs one vec, with a member for each of its results")
-    return parts
+from .table import Call, bundle, from_start, rule
 
 
 def _with_remainder(sizes: Sequence[int], remainder: int) -> list[int]:
@@ -105,6 +83,21 @@ def _tile(call: Call) -> Tensor:
     return emit.reshape(repeated, list(map(math.prod, pairs)))
 
 
+@rule("repeat_interleave")
+def _repeat_each(call: Call) -> Tensor:
+    shape, axis, repeats = call[0].shape, call.axis(call[0].rank), call.integer("repeats")
+    own_axes = [at + (at > axis) for at in range(len(shape))]
+    repeated = emit.broadcast(call[0], [*shape[: axis + 1], repeats, *shape[axis + 1 :]], own_axes)
+    return emit.reshape(repeated, [size * repeats if at == axis else size for at, size in enumerate(shape)])
+
+
+@rule("meshgrid")
+def _meshgrid(call: Call) -> list[Value]:
+    vectors = [emit.reshape(it, [it.size]) for it in call.tensors(0)]
+    shape = [vector.size for vector in vectors]
+    return [bundle(call.site, [emit.broadcast(vector, shape, [axis]) for axis, vector in enumerate(vectors)])]
+
+
 def part_of(operand: Tensor, axis: int, indices: range) -> Tensor:
     return emit.slice_of(operand, [indices if at == axis else range(size) for at, size in enumerate(operand.shape)])
 
@@ -126,11 +119,14 @@ def _concat(call: Call) -> Tensor:
     return emit.concatenate(parts, call.axis(parts[0].rank, position=1))
 
 
+def stacked(parts: Sequence[Tensor], axis: int) -> Tensor:
+    return emit.concatenate([emit.reshape(it, [*it.shape[:axis], 1, *it.shape[axis:]]) for it in parts], axis)
+
+
 @rule("stack")
 def _stack(call: Call) -> Tensor:
     parts = [emit.cast(part, call.element) for part in call.tensors(0)]
-    axis = call.axis(parts[0].rank + 1, default=0)
-    return emit.concatenate([emit.reshape(it, [*it.shape[:axis], 1, *it.shape[axis:]]) for it in parts], axis)
+    return stacked(parts, call.axis(parts[0].rank + 1, default=0))
 
 
 def _pieces(operand: Tensor, axis: int, sizes: Sequence[int]) -> list[Tensor]:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import operator
 import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
+from .....ir import TensorType
 from ... import emit
 from ...emit import CannotLower, Scalar, Slide, Tensor
 from .table import Call, rule
@@ -41,6 +43,22 @@ def _addmm(call: Call) -> Tensor:
 def _dot(call: Call) -> Tensor:
     labels = range(call[0].rank)
     return emit.contract(call[0], labels, call[1], labels, labels[:-1])
+
+
+@rule("bilinear")
+def _bilinear(call: Call) -> Tensor:
+    product = emit.contract(emit.contract(call[0], "bi", call[2], "oij", "boj"), "boj", call[1], "bj", "bo")
+    return emit.elementwise(operator.add, product, call[3]) if call.has(3) else product
+
+
+@rule("rnn")
+def _fused_rnn(call: Call) -> Tensor:
+    """Its products have no lowering, but what follows it has."""
+    sequence, states = call.op.operands[0].type, call.op.operands[1].type
+    if not isinstance(sequence, TensorType):
+        raise CannotLower
+    output = TensorType([*sequence.dims[:2], call.declared.dims[2]], call.element)
+    call.keep(output, call.op.results[1].type, states)
 
 
 def _labels(term: str, rank: int) -> list[Hashable]:

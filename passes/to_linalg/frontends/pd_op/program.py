@@ -1,4 +1,4 @@
-"""Makes a function of a program, and plain ops of those that write in place."""
+"""Makes a function of a program."""
 
 from __future__ import annotations
 
@@ -20,19 +20,19 @@ from .....ir import (
     TensorType,
     Value,
 )
+from .writes import remove_writes
 
 NAME = "pir.name"
 # Each with the attribute that holds its name.
 _FEEDS = {"pd_op.data": "name", "pd_op.feed": "name"}
 _PARAMETERS = {"pir.parameter": "parameter_name", "pir.constant": "value"}
 _OUTPUTS = {"pd_op.fetch": "name", "pir.shadow_output": "output_name", "pir.set_parameter": "parameter_name"}
-# The operand that an op overwrites, where it is not the first. Batch norm only updates statistics, when it trains.
-_WRITTEN = {"pd_op.assign_out_": 1, "pd_op.batch_norm_": None}
+_ALL_WANTED = ("pir.split", "pd_op.topk", "pd_op.argsort")
 
 
 def as_function(module: Operation, lowerable: Container[str]) -> bool:
     """Move the ops of a PIR program into `@main`. Ops that stand in a function already stay there."""
-    changed = _rename_writes(module, lowerable)
+    changed = remove_writes(module, lowerable)
     if module.name != "builtin.module":
         return changed
     program = pir.program_block(module)
@@ -63,34 +63,6 @@ def _names(names: Sequence[str]) -> tuple[DictAttr, ...] | None:
 def _name(op: Operation, key: str) -> str:
     name = op.attributes.get(key)
     return name.value if isinstance(name, StringAttr) else ""
-
-
-def _rename_writes(module: Operation, lowerable: Container[str]) -> bool:
-    """`relu_` becomes `relu`, and what reads its operand later reads its result.
-
-    An op that overwrites a value from outside its block keeps its name, and so is not lowered.
-    """
-    successors: dict[Value, Value] = {}
-    changed = False
-
-    def latest(value: Value) -> Value:
-        first = value
-        while value in successors:
-            value = successors[value]
-        if value is not first:
-            successors[first] = value
-        return value
-
-    for op in module.walk():
-        if successors:
-            op.operands = list(map(latest, op.operands))
-        if op.name.endswith("_") and op.name[:-1] in lowerable and op.results:
-            position = _WRITTEN.get(op.name, 0)
-            written = () if position is None else op.operands[position : position + 1]
-            if all(value.block is op.parent for value in written):
-                successors.update(dict.fromkeys(written, op.results[0]))
-                op.name, changed = op.name[:-1], True
-    return changed
 
 
 def _add_arguments(entry: Block, program: Block) -> None:
@@ -139,7 +111,7 @@ def _unused_results(entry: Block) -> list[Value]:
     values: list[Value] = []
     for op in entry:
         if not any(result.is_used for result in op.results):
-            gives_all = op.regions or op.name in ("pir.split", "pd_op.topk") or op.name.endswith("_grad")
+            gives_all = op.regions or op.name in _ALL_WANTED or op.name.endswith("_grad")
             values += op.results if gives_all else op.results[:1]
     return [value for value in values if isinstance(value.type, TensorType)]
 

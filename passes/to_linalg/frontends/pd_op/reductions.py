@@ -9,8 +9,9 @@ from math import inf, prod
 from .....dialects import math
 from .....ir import FloatType, f32, i64
 from ... import emit
-from ...emit import CannotLower, Scalar, Slide, Tensor, where
+from ...emit import Scalar, Slide, Tensor, where
 from .elementwise import along, exp, log
+from .movement import part_of
 from .table import Call, rule
 
 
@@ -76,7 +77,7 @@ def _reduce(call: Call) -> Tensor:
 
 @rule("p_norm")
 def _p_norm(call: Call) -> Tensor:
-    sizes, order = emit.elementwise(abs, _widened(call[0])), call.number("porder", default=2)
+    sizes, order = emit.elementwise(Scalar.__abs__, _widened(call[0])), call.number("porder", default=2)
     axes = list(range(sizes.rank)) if call.flag("asvector") else [call.axis(sizes.rank, default=-1)]
     if abs(order) == inf:
         return _finished(call, (_max if order > 0 else _min)(sizes, axes), axes)
@@ -105,20 +106,34 @@ def _arg_extreme(call: Call) -> Tensor:
     )
 
 
-@rule("topk")
-def _topk(call: Call) -> list[Tensor]:
-    operand, count = call[0], call.integer("k", 1)
-    axis, precedes = call.axis(operand.rank, default=-1), operator.gt if call.flag("largest", True) else operator.lt
-    if not 0 <= count <= operand.shape[axis]:
-        raise ValueError(f"cannot take {count} of {operand.shape[axis]} elements")
+def _sorted(call: Call, descending: bool, count: int | None = None) -> list[Tensor]:
+    """The first elements in order, and where they stood. NaN counts as the greatest number."""
+    operand, precedes = call[0], operator.gt if descending else operator.lt
+    axis = call.axis(operand.rank, default=-1)
 
     def is_ahead(one: Sequence[Scalar], other: Sequence[Scalar]) -> Scalar:
-        """NaN counts as the greatest number."""
         return precedes(one[0], other[0]) | precedes(one[0].differs(one[0]), other[0].differs(other[0]))
 
-    places = emit.ranks(is_ahead, [operand], axis)
-    indices = emit.iota(call.builder, operand.shape, axis, i64)
-    return [emit.place(source, places, axis, count) for source in (operand, indices)]
+    kept = range(operand.shape[axis] if count is None else count)
+    values, indices = (part_of(it, axis, kept) for it in emit.sort(is_ahead, [operand], axis))
+    return [values, emit.cast(indices, i64)]
+
+
+@rule("topk")
+def _topk(call: Call) -> list[Tensor]:
+    return _sorted(call, call.flag("largest", True), call.integer("k", 1))
+
+
+@rule("argsort")
+def _argsort(call: Call) -> list[Tensor]:
+    return _sorted(call, call.flag("descending"))
+
+
+@rule("maxout")
+def _maxout(call: Call) -> Tensor:
+    shape, axis, groups = call[0].shape, call.axis(call[0].rank, default=1), call.integer("groups")
+    grouped = emit.reshape(call[0], [*shape[:axis], shape[axis] // groups, groups, *shape[axis + 1 :]])
+    return _finished(call, _max(grouped, [axis + 1]), [axis + 1])
 
 
 @rule("cumsum")
@@ -196,11 +211,11 @@ def _affine(call: Call, position: int, shape: Sequence[int]) -> list[Tensor | No
     return [emit.reshape(call[at], shape) if call.has(at) else None for at in (position, position + 1)]
 
 
-@rule("batch_norm")
+@rule("batch_norm", "batch_norm_")
 def _batch_norm(call: Call) -> Tensor:
     """In training it updates its statistics, and stays."""
     if not (call.flag("use_global_stats") or (call.flag("is_test") and not call.flag("trainable_statistics"))):
-        raise CannotLower
+        call.keep(call.op.operands[0].type)
     operand = call[0]
     statistics = [along(call[at], call.channel_axis(operand), operand.rank) for at in (1, 2)]
     return _normalised(call, operand, statistics, *_affine(call, 3, statistics[0].shape))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from .....dialects import pd_op, pir
 from .....ir import Operation, TensorType, Type, Value, to_python
@@ -39,9 +39,6 @@ class Call:
     def __getitem__(self, position: int) -> Tensor:
         return self.site.tensor(self._operand(position))
 
-    def optional(self, position: int) -> Tensor | None:
-        return self[position] if self.has(position) else None
-
     def tensors(self, position: int) -> list[Tensor]:
         """The members of a `vec`, or a tensor alone."""
         value = self._operand(position)
@@ -58,6 +55,12 @@ class Call:
     @property
     def element(self) -> Type:
         return self.declared.element
+
+    def keep(self, *types: Type) -> NoReturn:
+        """Leave the op in place, with these types for its first results, so that static shapes flow past it."""
+        for result, type in zip(self.op.results, types, strict=False):
+            self.site.retype(result, type)
+        raise CannotLower
 
     def attribute(self, key: str, default: Any = None) -> Any:
         found = self.op.attributes.get(key)

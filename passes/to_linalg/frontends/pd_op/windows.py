@@ -131,6 +131,22 @@ def _pool(call: Call) -> Tensor:
     return pooled if is_max else _averaged(pooled, axes, counts)
 
 
+@rule("unfold")
+def _unfold(call: Call) -> Tensor:
+    """Each window becomes a column. Its paddings are those before both axes, then those after."""
+    taps, strides, dilations = (per_axis(call, key, 2) for key in ("kernel_sizes", "strides", "dilations"))
+    top, left, bottom, right = call.integers("paddings")
+    padded = emit.pad(call[0], [(0, 0), (0, 0), (top, bottom), (left, right)])
+    batch, channels, *lengths = padded.shape
+    steps = [Slide(strides[at], dilation=dilations[at]).steps(lengths[at], taps[at]) for at in (0, 1)]
+    loops = emit.loops(6)
+    places = [loops[4 + at] * strides[at] + loops[2 + at] * dilations[at] for at in (0, 1)]
+    windows = emit.generate(
+        call.builder, [batch, channels, *taps, *steps], lambda x: x, (padded, [*loops[:2], *places])
+    )
+    return emit.reshape(windows, [batch, channels * math.prod(taps), math.prod(steps)])
+
+
 def _cubic_weights(fraction: Table) -> list[Table]:
     """Keys' kernel with a = -0.75."""
 
