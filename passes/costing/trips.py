@@ -51,7 +51,7 @@ def bound_of(value: Value, depth: int = _LOOK_BACK) -> Bound:
 
 
 def applied(map: AffineMap, result: AffineExpr, inputs: Sequence[Value], depth: int = _LOOK_BACK) -> Bound | None:
-    if (linear := result.linear()) is None:
+    if (linear := result.linear()) is None or len(inputs) != map.num_dims + map.num_symbols:
         return None
     leaves = [*(AffineDim(at) for at in range(map.num_dims)), *(AffineSymbol(at) for at in range(map.num_symbols))]
     values = dict(zip(leaves, inputs, strict=True))

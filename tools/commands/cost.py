@@ -77,10 +77,10 @@ def _compare_fusion(module: Operation, format: str, args: argparse.Namespace) ->
     find_pass("to-linalg")(fused, sizes=args.sizes)
     run_pipeline(fused, "fuse")
     with progress_bar("Mapping") as progress:
-        options = costing_options(args) | {"progress": progress}
-        report = FusionReport(
-            estimate(module, args.arch, **options), estimate(fused, args.arch, **options | {"sizes": ""})
-        )
+        options = costing_options(args)
+        unfused = estimate(module, args.arch, **options, progress=progress)
+        del options["sizes"]
+        report = FusionReport(unfused, estimate(fused, args.arch, **options, progress=progress))
     return json.dumps(report.to_dict(), indent=2) + "\n" if format == "json" else str(report)
 
 

@@ -82,7 +82,7 @@ def run_locally(points: Sequence[Point], jobs: int, task: Task = cost_point) -> 
 def run_on_dask(points: Sequence[Point], address: str, task: Task = cost_point) -> Generator[Result, None, None]:
     try:
         from distributed import Client, as_completed
-        from distributed.comm import CommClosedError
+        from distributed.comm.core import CommClosedError
     except ImportError:
         raise DiagnosticError("a Dask cluster needs the extra 'dask': pip install 'stair[dask]'") from None
     try:

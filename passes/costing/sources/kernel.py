@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from ....costmodel import Workload
 from ....dialects.kernel import ComplexOp, CustomOp, FusedOp, LoadOp, ReduceOp, StoreOp
@@ -94,15 +95,16 @@ def _reads(graph: Graph, kinds: tuple[type[Operation], ...]) -> list[Traffic]:
 def _workload(graph: Graph, product: ComplexOp) -> Workload | None:
     kernel, count = graph.kernel, len(product.indices)
     sizes = [*(kernel.sizes[kernel.dims.index(value)] for value in product.indices), *product.sizes]
-    maps = [AffineMap(len(sizes), _unmerged(it, sizes, count)) for it in product.maps]
-    return recognise([*maps, AffineMap.select(len(sizes), range(count))], MultiplyAccumulate(0, 1, ()), sizes)
+    left, right = ({leaf for result in it.results for leaf in result.leaves()} for it in product.maps)
+    summed = {AffineDim(dim) for dim in range(count, len(sizes))}
 
-
-def _unmerged(subscripts: AffineMap, sizes: list[int], count: int) -> Iterator[AffineExpr]:
-    """A subscript such as `64 * head + column`, which a reshape leaves, is two subscripts and no window."""
-    for result in subscripts.results:
-        terms = (result.linear() or ({}, 0))[0]
+    def unmerged(subscript: AffineExpr) -> list[AffineExpr]:
+        """A subscript such as `64 * head + column`, which a reshape leaves, is two subscripts and no window."""
+        terms = (subscript.linear() or ({}, 0))[0]
         steps = sorted((abs(step), leaf.position) for leaf, step in terms.items() if isinstance(leaf, AffineDim))
-        is_one_kind = len({dim < count for _, dim in steps}) == 1
-        is_merged = all(step * sizes[dim] <= larger for (step, dim), (larger, _) in zip(steps, steps[1:], strict=False))
-        yield from (AffineDim(dim) for _, dim in steps) if is_one_kind and is_merged else [result]
+        slides = terms.keys() & summed and terms.keys() - summed - (left & right)
+        overlaps = any(step * sizes[dim] > larger for (step, dim), (larger, _) in pairwise(steps))
+        return [subscript] if slides or overlaps or len(steps) < 2 else [AffineDim(dim) for _, dim in steps]
+
+    maps = [AffineMap(len(sizes), [part for result in it.results for part in unmerged(result)]) for it in product.maps]
+    return recognise([*maps, AffineMap.select(len(sizes), range(count))], MultiplyAccumulate(0, 1, ()), sizes)

@@ -137,6 +137,15 @@ def test_bad_choices_are_explained(text, options, message):
         estimate(parse(text), **options)
 
 
+@pytest.mark.parametrize(
+    ("dims", "doubt"), [('["m"]', "which no workload has; did you mean 'M'?"), ("[]", "of its 4 copies")]
+)
+def test_a_mesh_that_nothing_can_use_is_pointed_out(dims, doubt):
+    assert estimate(parse(UNMAPPED)).assumptions == ()
+    (text,) = estimate(parse(UNMAPPED.replace('["M"]', dims))).assumptions
+    assert text.endswith(doubt)
+
+
 def test_other_work_streams_through_every_keeper():
     hardware = BY_HAND.replace("mac_pj = 0.25", "mac_pj = 0.25, macs_per_operation = {divide = 4}")
     report = estimate(parse(hardware + "cost.work @w [add = 10, divide = 5] reads 40 writes 20 {count = 3}"))
