@@ -34,6 +34,8 @@ def emit(module: Operation, name: str = "main", target: str = "opencl", **option
     if _uses_algebra(module, name):
         return import_module(".ga", __package__).emit(_copy(module), name, target, **options)
     _check_choice("target", target, TARGETS)
+    if "style" in options:
+        raise DiagnosticError("only a function of multivectors is emitted in a choice of styles")
     return import_module(".device", __package__).emit(_lowered(module), name, target, **options)
 
 

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from ...dialects.func import FuncOp
 from ...dialects.kernel import FusedOp
 from ...dialects.kernel.graph import Graph
-from ...ir import Constant, DiagnosticError, MemRefType, Operation, TensorType, Value
+from ...ir import Constant, DiagnosticError, MemRefType, Operation, TensorType
 from ...passes.fusion.survey import RESHAPES
 from ..arguments import checked_arguments
 from ..interpreter._arrays import Fault, conformed, dtype_of
@@ -149,29 +149,6 @@ class DeviceFunction:
         return array
 
 
-def run_into(function: DeviceFunction, destinations: Sequence[NDArray[Any]], arguments: Sequence[Any]) -> None:
-    """A call whose results go to contiguous host arrays, which the caller has given the right shapes and types.
-
-    A CPU's kernels write there directly.
-    """
-    remaining = iter(destinations)
-
-    def deliver(value: DeviceArray | NDArray[Any]) -> None:
-        if isinstance(value, DeviceArray):
-            function._device.read_into(value, next(remaining))
-        else:
-            next(remaining)[...] = value
-
-    with function._device.lock:
-        function._program.destinations = dict(
-            zip(function._function.entry.terminator.operands, destinations, strict=True)
-        )
-        try:
-            function._run(arguments, deliver)
-        finally:
-            function._program.destinations = {}
-
-
 def _blank(array: DeviceArray) -> NDArray[Any]:
     return np.ndarray(array.shape, array.dtype, bytes(array.dtype.itemsize), strides=[0] * len(array.shape))
 
@@ -183,7 +160,6 @@ class _DeviceProgram(Program):
         self._device, self._launches = device, launches
         # The host arrays that kernels have read in this call, by their identity.
         self._borrowed: dict[int, tuple[NDArray[Any], DeviceArray]] = {}
-        self.destinations: dict[Value, NDArray[Any]] = {}
         super().__init__(main)
 
     def settle(self) -> None:
@@ -233,10 +209,8 @@ class _DeviceProgram(Program):
             try:
                 if len(self._borrowed) > _MAX_BORROWED:
                     self.settle()
-                hosts = [] if is_constant or not self.destinations else map(self.destinations.get, op.results)
                 outputs = launch(
-                    [self._resident(it) if flag else it for it, flag in zip(inputs, are_tensors, strict=True)],
-                    [None if host is None else self._device.around(host) for host in hosts],
+                    [self._resident(it) if flag else it for it, flag in zip(inputs, are_tensors, strict=True)]
                 )
             except DeviceError as error:
                 raise Fault(f"failed on {self._device.name}: {error}") from None

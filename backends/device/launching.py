@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from .codegen.spelling import HALVES
 from .runtime import Device, DeviceArray, DeviceError, Launcher
 
 # The last group may reach past the batch, and its indices must still fit.
-_MAX_ELEMENTS = MAX_SIZE - (1 << 20)
+MAX_ELEMENTS = MAX_SIZE - (1 << 20)
 
 
 def _passed_as(type: Type) -> np.dtype[Any]:
@@ -33,12 +32,11 @@ class Launch:
         self._outputs = [(shape_of(it), numpy_dtype(element_type(it.type))) for it in op.outputs]
         self._groups = None if None in op.shape else kernel.window.groups()
 
-    def __call__(self, inputs: Sequence[Any], placed: Sequence[DeviceArray | None] = ()) -> list[DeviceArray]:
-        """Takes a `DeviceArray` for each tensor, and a number for each scalar. Outputs are new unless `placed`."""
+    def __call__(self, inputs: Sequence[Any]) -> list[DeviceArray]:
+        """Takes a `DeviceArray` for each tensor, and a number for each scalar."""
         batch = 0 if self._groups is not None else self._batch(inputs)
         outputs = [
-            given or self._device.empty([batch if it is None else it for it in shape], dtype)
-            for (shape, dtype), given in zip_longest(self._outputs, placed)
+            self._device.empty([batch if it is None else it for it in shape], dtype) for shape, dtype in self._outputs
         ]
         if groups := self._kernel.window.groups(batch) if self._groups is None else self._groups:
             self._launcher(self._arguments([*inputs, *outputs], batch), groups)
@@ -47,8 +45,8 @@ class Launch:
     def _batch(self, inputs: Sequence[Any]) -> int:
         batch = batch_of(self._op, inputs)
         shapes = [self._op.shape, *map(shape_of, self._op.arguments)]
-        if batch * max(math.prod(shape[1:]) for shape in shapes if None in shape) > _MAX_ELEMENTS:
-            raise Fault(f"takes tensors of at most {_MAX_ELEMENTS} elements, and a batch of {batch} gives more")
+        if batch * max(math.prod(shape[1:]) for shape in shapes if None in shape) > MAX_ELEMENTS:
+            raise Fault(f"takes tensors of at most {MAX_ELEMENTS} elements, and a batch of {batch} gives more")
         return batch
 
     def _arguments(self, values: Sequence[Any], batch: int) -> list[Any]:

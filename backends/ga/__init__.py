@@ -12,9 +12,9 @@ from ...passes.dead_code import symbol_dce
 from ...passes.ga.batching import batched, check_signature, to_scalar_code
 from ...passes.ga.to_gapp import ga_to_gapp
 from ...passes.inlining import inline
-from .. import device
 from ..arguments import find_function
 from ..device.function import opened_device
+from ..device.lowering import emit as emit_kernels
 from ..device.runtime import DeviceError
 from . import compiled, gaalop_style, interpreted
 
@@ -33,28 +33,39 @@ def _isolated(module: Operation, name: str) -> FuncOp:
     return function
 
 
-def _check_style(style: str, choices: tuple[str, ...], target: str, options: dict[str, Any]) -> None:
+def _check_style(style: str, choices: tuple[str, ...], target: str) -> None:
     if style not in choices:
         hint = did_you_mean(style, choices) or f"; there are {', '.join(choices)}"
         raise DiagnosticError(f"there is no style '{style}' for this{hint}")
     if style != "arrays" and target != "opencl":
         raise DiagnosticError(f"the style '{style}' is only for OpenCL, not for '{target}'")
-    for option in options.keys() - {"device"} if style != "arrays" else ():
-        raise DiagnosticError(f"the style '{style}' takes no option '{option}'")
 
 
-def load(
-    module: Operation, name: str, backend: str, *, style: str = "arrays", effort: float = 1.0, **options: Any
-) -> Callable[..., tuple[Any, ...]]:
-    """The module is changed. Further options are those of the backend."""
-    _check_style(style, _STYLES[:2], backend, options)
+def load(module: Operation, name: str, backend: str, **options: Any) -> Callable[..., tuple[Any, ...]]:
+    """The module is changed."""
     if backend == "interpreter":
         return interpreted.load(module, find_function(module, name), **options)
-    function, opened = _isolated(module, name), opened_device(backend, options.get("device"))
+    return _load_on_device(module, name, backend, **options)
+
+
+def _load_on_device(
+    module: Operation,
+    name: str,
+    backend: str,
+    *,
+    style: str = "arrays",
+    effort: float = 1.0,
+    device: int | str | None = None,
+    processor: str | None = None,
+    max_steps: int | None = None,
+) -> Callable[..., tuple[Any, ...]]:
+    """Straight-line code takes one step, so `max_steps` never stops it."""
+    _check_style(style, _STYLES[:2], backend)
+    function, opened = _isolated(module, name), opened_device(backend, device)
     declaration = function.clone()
     if style == "arrays":
         to_scalar_code(module, effort)
-        run = compiled.fused_runner(function, declaration.function_type, backend, **options)
+        run = compiled.fused_runner(function, declaration.function_type, opened, processor)
     else:
         ga_to_gapp(module, effort=effort)
         try:
@@ -65,10 +76,16 @@ def load(
 
 
 def emit(
-    module: Operation, name: str, target: str, *, style: str = "arrays", effort: float = 1.0, **options: Any
+    module: Operation,
+    name: str,
+    target: str,
+    *,
+    style: str = "arrays",
+    effort: float = 1.0,
+    processor: str | None = None,
 ) -> str:
-    """The module is changed. Further options are those of the target."""
-    _check_style(style, _STYLES, target, options)
+    """The module is changed."""
+    _check_style(style, _STYLES, target)
     function = _isolated(module, name)
     if style != "arrays":
         ga_to_gapp(module, effort=effort)
@@ -76,4 +93,4 @@ def emit(
     signature = function.function_type
     to_scalar_code(module, effort)
     kernel = batched(function, signature, None, ["separate"] * len(signature.inputs))
-    return device.emit(ModuleOp(Block(ops=[kernel])), name, target, **options)
+    return emit_kernels(ModuleOp(Block(ops=[kernel])), name, target, processor=processor)

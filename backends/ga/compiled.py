@@ -13,12 +13,14 @@ from ...dialects.builtin import ModuleOp
 from ...dialects.func import FuncOp
 from ...dialects.ga import MultivectorType
 from ...dialects.ga.types import scalar_of, width_of
-from ...ir import Block, FunctionType, numpy_dtype
+from ...dialects.kernel.graph import Graph
+from ...ir import Block, BlockArgument, FunctionType, numpy_dtype
 from ...passes.ga.batching import Layout, batched
-from .. import device
 from ..device.codegen.grid import Window
-from ..device.codegen.schedule import Schedule
-from ..device.function import run_into
+from ..device.codegen.kernel import Kernel, generate
+from ..device.codegen.schedule import Processor, Schedule, choose
+from ..device.launching import MAX_ELEMENTS
+from ..device.lowering import kernels_of, processor_for
 from ..device.runtime import Device, DeviceError
 from . import gaalop_style
 from .batches import Array, Batch, batch_of
@@ -45,45 +47,72 @@ def _arranged(array: Array, shape: tuple[int, ...]) -> tuple[Layout, list[Array]
     return "separate", list(rows)
 
 
-def fused_runner(function: FuncOp, signature: FunctionType, backend: str, **options: Any) -> Runner:
+class _FusedKernel:
+    """A batched function is one kernel, so it is launched here: a whole device program costs more for each array."""
+
+    def __init__(self, function: FuncOp, opened: Device, processor: Processor) -> None:
+        _, (op,) = kernels_of(ModuleOp(Block(ops=[function])), function.sym_name, processor)
+        graph = Graph(op)
+        kernel = generate(graph, choose(graph, processor), opened.spelling)
+        self._opened, self._window, self._is_dynamic = opened, kernel.window, None in op.shape
+        # An input that is no argument only tells the size of the batch.
+        self._inputs = [input.index if isinstance(input, BlockArgument) else None for input in op.inputs]
+        self._outputs = [function.entry.terminator.operands.index(output) for output in op.outputs]
+        (self._launch,) = opened.compile([kernel])
+
+    def __call__(self, arguments: Sequence[Array], results: Sequence[Array]) -> None:
+        opened, count = self._opened, len(results[0])
+        # With no coefficient that varies over the batch, the kernel computes one element.
+        rows = [results[at] if self._is_dynamic else results[at][:1] for at in self._outputs]
+        outputs = [opened.around(row) or opened.empty(row.shape, row.dtype) for row in rows]
+        inputs = [outputs[0] if at is None else opened.upload(arguments[at], borrow=True) for at in self._inputs]
+        handles = [array.lease.buffer.handle for array in inputs + outputs]
+        try:
+            self._launch(handles + [np.int32(count)] * self._is_dynamic, self._window.groups(count))
+            for output, row in zip(outputs, rows, strict=True):
+                opened.read_into(output, row)
+        finally:
+            opened.finish()
+        for result in () if self._is_dynamic else results:
+            result[1:] = result[0]
+
+
+def fused_runner(function: FuncOp, signature: FunctionType, opened: Device, processor: str | None) -> Runner:
     """For a function in scalar code. A kernel is compiled for each combination of layouts that is met."""
+    chosen = processor_for(opened.spelling, processor, opened.processor)
+    # What cannot be batched is refused now, and not at the first call.
+    batched(function, signature, None, ["separate"] * len(signature.inputs))
 
     @cache
-    def compiled(layouts: tuple[Layout, ...]) -> device.DeviceFunction:
-        module = ModuleOp(Block(ops=[batched(function, signature, None, layouts)]))
-        return device.load(module, function.sym_name, backend, **options)
+    def compiled(layouts: tuple[Layout, ...]) -> _FusedKernel:
+        return _FusedKernel(batched(function, signature, None, layouts), opened, chosen)
 
     def run(batch: Batch, results: Sequence[Array]) -> None:
         arranged = [_arranged(array, batch.shape) for array in batch.arrays]
-        # With no coefficient that varies, the kernel computes one element.
-        varies = any(layout != "shared" and arrays and arrays[0].size for layout, arrays in arranged)
-        rows = [row if varies else row[:1] for result in results for row in result]
-        run_into(
-            compiled(tuple(layout for layout, _ in arranged)), rows, [it for _, arrays in arranged for it in arrays]
-        )
-        for result in () if varies else results:
-            result[:, 1:] = result[:, :1]
+        arguments = [array for _, arrays in arranged for array in arrays]
+        rows = [row for result in results for row in result]
+        if max(array.size for array in arguments + rows) > MAX_ELEMENTS:
+            raise DeviceError(f"a kernel takes arrays of at most {MAX_ELEMENTS:,} numbers; split the batch")
+        compiled(tuple(layout for layout, _ in arranged))(arguments, rows)
 
-    batched(function, signature, None, ["separate"] * len(signature.inputs))
     return run
 
 
 def gaalop_runner(function: FuncOp, opened: Device) -> Runner:
     """For a function of GAPP instructions."""
     name, source = gaalop_style.kernel(function)
-    kernel = device.Kernel(name, name, "opencl", Schedule("tiles"), (), (), Window(_GROUP, ()), (), source)
+    kernel = Kernel(name, name, "opencl", Schedule("tiles"), (), (), Window(_GROUP, ()), (), source)
     with opened.lock:
         (launch,) = opened.compile([kernel])
 
     def run(batch: Batch, results: Sequence[Array]) -> None:
         count = math.prod(batch.shape)
-        with opened.lock:
-            inputs = [opened.upload(_rows(array, batch.shape), borrow=True) for array in batch.arrays]
-            outputs = [opened.empty(result.shape, result.dtype) for result in results]
-            launch([np.uint64(count), *(it.lease.buffer.handle for it in inputs + outputs)], -(-count // _GROUP))
-            opened.finish()
-            for result, output in zip(results, outputs, strict=True):
-                result[...] = opened.download(output, copy=False)
+        inputs = [opened.upload(_rows(array, batch.shape), borrow=True) for array in batch.arrays]
+        outputs = [opened.empty(result.shape, result.dtype) for result in results]
+        launch([np.uint64(count), *(it.lease.buffer.handle for it in inputs + outputs)], -(-count // _GROUP))
+        opened.finish()
+        for result, output in zip(results, outputs, strict=True):
+            result[...] = opened.download(output, copy=False)
 
     return run
 
@@ -106,7 +135,8 @@ def callable_for(declaration: FuncOp, opened: Device, run: Runner) -> Callable[.
         try:
             results = [_result_rows(opened, width_of(it), count, numpy_dtype(scalar_of(it))) for it in types]
             if any(result.size for result in results):
-                run(batch, results)
+                with opened.lock:
+                    run(batch, results)
         except DeviceError as error:
             raise declaration.error(f"failed on {opened.name}: {error}") from None
         shaped = (np.moveaxis(result.reshape(len(result), *batch.shape), 0, -1) for result in results)
