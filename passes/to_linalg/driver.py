@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterable, Sequence
 from ...dialects import arith, linalg, tensor
 from ...dialects.func import CallOp, FuncOp, ReturnOp
 from ...ir import Builder, FunctionType, Operation, TensorType, Type, Value
+from ...ir.collector import collector_paused
 from ...ir.nesting import Steps, run_nested
 from ...ir.trivia import Comments
 from .emit import CannotLower, Tensor
@@ -20,7 +21,8 @@ def to_linalg(module: Operation, *, sizes: str = "") -> bool:
     bindings, front_ends = Sizes(sizes), _front_ends(module.walk())
     changes = [rules.prepare(module) for rules in front_ends]
     if front_ends:
-        changes.append(_Lowering(list(module.walk()), front_ends, bindings).run(module))
+        with collector_paused():
+            changes.append(_Lowering(list(module.walk()), front_ends, bindings).run(module))
     bindings.check_all_used()
     return any(changes)
 

@@ -18,7 +18,7 @@ class CannotLower(Exception):
 
 
 def as_element(type: Type) -> Element:
-    if not isinstance(type, Element):
+    if not isinstance(type, Element) or not type.width:
         raise CannotLower
     return type
 
@@ -164,6 +164,8 @@ class Scalar:
         target = as_element(element)
         if self.is_float or isinstance(target, FloatType):
             return self if target == self.element else self._convert(arith.BitcastOp, target)
+        if isinstance(self.element, IndexType) or isinstance(target, IndexType):
+            return self.cast(target)
         return Scalar(self.builder, target, self.value if self.known is None else self.known)
 
     def cast(self, element: Type) -> Scalar:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,8 @@ Function = Callable[..., Scalar | Sequence[Scalar]]
 
 # Integer tensors up to this size may be shapes, so work on constant ones is done while lowering.
 MAX_FOLDED = 64
+# A network has few distinct maps, and each is built once.
+_shared_map = lru_cache(maxsize=4096)(AffineMap)
 
 
 class Tensor:
@@ -180,7 +183,7 @@ def _structured(
     with inside(builder, block):
         builder.insert(linalg.YieldOp([result.value for result in results]))
     values = [operand.value for operand, _ in accesses]
-    maps = [AffineMap(len(iterators), subscripts) for _, subscripts in accesses]
+    maps = [_shared_map(len(iterators), tuple(subscripts)) for _, subscripts in accesses]
     op = builder.insert(linalg.GenericOp(values[:split], values[split:], maps, iterators, block))
     return [Tensor(builder, value, scalar.element) for value, scalar in zip(op.results, results, strict=True)]
 

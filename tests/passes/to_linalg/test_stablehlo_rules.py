@@ -181,6 +181,14 @@ def test_a_counted_while_becomes_a_for(relation, start, bound, step, visited, ml
     mlir_opt(to_text(module))
 
 
+def test_an_unsigned_counter_with_a_converted_step_is_counted():
+    converted = "%wide = stablehlo.constant dense<2> : tensor<i64>\n%step = stablehlo.convert %wide : (tensor<i64>) ->"
+    text = loop("LT", 200, 206, 2, "<ui8>").replace("%step = stablehlo.constant dense<2> :", converted)
+    module = lowered(text)
+    assert any(isinstance(op, scf.ForOp) for op in module.walk())
+    assert load(module)(np.uint8(0)) == (206, (200 + 202 + 204) % 256)
+
+
 def test_a_counter_that_wraps_is_not_counted():
     module = lowered(loop("GT", 100, 0, 20, "<i8>"))
     assert [op.name for op in module.walk() if op.dialect == "scf" and op.regions] == ["scf.while"]

@@ -6,9 +6,21 @@ from collections.abc import Generator, Sequence
 from typing import NamedTuple
 
 from .....dialects import arith, func, scf, stablehlo, tensor
-from .....ir import Block, BlockArgument, Builder, IntegerType, Operation, Pure, Value, index
+from .....ir import (
+    Block,
+    BlockArgument,
+    Builder,
+    DenseElementsAttr,
+    IntegerType,
+    Operation,
+    Pure,
+    Value,
+    element_type,
+    index,
+)
 from ... import emit
 from ...emit import CannotLower, Scalar, Tensor
+from ...emit.scalars import as_element
 from ...regions import count_trips, end_with_yield, move_ops
 from ...rules import Nested, Results, Site
 from .table import RULES
@@ -29,11 +41,15 @@ class _Count(NamedTuple):
 
 def _integer(site: Site, value: Value) -> int | None:
     """The constant that a value of rank 0 is, whether or not it has been lowered."""
-    if isinstance(value.op, stablehlo.ConstantOp):
-        words = getattr(value.op.value, "words", None)
-        return words()[0] if words else None
-    known = site.tensor(value).known if isinstance(value.op, arith.ConstantOp | tensor.BitcastOp) else None
-    return None if known is None else int(known)
+    source = value.op.operands[0] if isinstance(value.op, stablehlo.ConvertOp | tensor.BitcastOp) else value
+    constant = source.op.value if isinstance(source.op, stablehlo.ConstantOp | arith.ConstantOp) else None
+    if not isinstance(constant, DenseElementsAttr) or not (_counts(source) and _counts(value)):
+        return None
+    return Scalar(site.builder, element_type(value.type), constant.words()[0]).known
+
+
+def _counts(value: Value) -> bool:
+    return isinstance(element := element_type(value.type), IntegerType) and element.width > 1
 
 
 def _step(site: Site, counter: Value, following: Value) -> int | None:
@@ -53,16 +69,16 @@ def _count(site: Site, op: stablehlo.WhileOp) -> _Count | None:
     counter, limit, relation = test.lhs, test.rhs, test.comparison_direction
     if limit.block is cond:
         counter, limit, relation = limit, counter, _MIRRORED[relation]
-    element = getattr(counter.type, "element", None)
-    if not (isinstance(counter, BlockArgument) and counter.block is cond and isinstance(element, IntegerType)):
+    if not isinstance(counter, BlockArgument) or counter.block is not cond:
         return None
     at = counter.index
     start, bound = _integer(site, op.inits[at]), _integer(site, limit)
     step = _step(site, body.arguments[at], body.terminator.operands[at])
     if start is None or bound is None or not step or (trips := count_trips(relation, start, bound, step)) is None:
         return None
-    least, most = emit.limits(element)
-    return _Count(at, start, step, trips) if least <= start + trips * step <= most else None
+    least, most = emit.limits(as_element(element_type(counter.type)))
+    fits = least <= start + trips * step <= most and trips <= emit.limits(index)[1]
+    return _Count(at, start, step, trips) if fits else None
 
 
 def _varying(op: stablehlo.WhileOp) -> list[int]:

@@ -129,4 +129,7 @@ def _dynamic_update_slice(site: Site, op: stablehlo.DynamicUpdateSliceOp) -> Ten
 
 @RULES.of(stablehlo.GetDimensionSizeOp)
 def _get_dimension_size(site: Site, op: stablehlo.GetDimensionSizeOp) -> Tensor:
-    return emit.full(site.builder, (), site.tensor(op.operand).shape[op.dimension], i32)
+    size = site.tensor(op.operand).shape[op.dimension]
+    if size > emit.limits(i32)[1]:
+        raise ValueError(f"gives an i32, which cannot hold the size {size}")
+    return emit.full(site.builder, (), size, i32)
