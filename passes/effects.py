@@ -31,8 +31,13 @@ def is_dead(op: Operation) -> bool:
             return False
     if Terminator in op.traits:
         return False
-    inside = op.walk() if op.regions else (op,)
-    return all(_is_pure_itself(inner) or Discardable in inner.traits or _only_yields(inner, op) for inner in inside)
+    if not op.regions:
+        return _is_discardable(op)
+    return all(_is_discardable(inner) or _only_yields(inner, op) for inner in op.walk())
+
+
+def _is_discardable(op: Operation) -> bool:
+    return _is_pure_itself(op) or Discardable in op.traits
 
 
 def erase(op: Operation) -> None:

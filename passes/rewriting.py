@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple, TypeVar, get_args
 
 from ..ir import Block, Builder, Operation, Value
@@ -98,10 +99,12 @@ class _Worklist:
 
     def forget(self, op: Operation) -> None:
         """Call this before an op is erased."""
-        for inner in op.walk() if op.regions else (op,):
-            self.push_around(inner.operands, ())
+        for operand in op.operands:
+            self.push(operand.op)
         if op.regions:
-            self.waiting.difference_update(op.walk())
+            inside = list(op.walk())
+            self.push_around((operand for inner in inside for operand in inner.operands), ())
+            self.waiting.difference_update(inside)
 
 
 class Rewriter(Builder):
@@ -114,8 +117,10 @@ class Rewriter(Builder):
 
     def insert(self, op: Op) -> Op:
         super().insert(op)
-        for new in (*reversed(effects.ops_within(op)), op) if op.regions else (op,):
-            self._worklist.push(new)
+        if op.regions:
+            for inner in reversed(effects.ops_within(op)):
+                self._worklist.push(inner)
+        self._worklist.push(op)
         return op
 
     def replace(self, op: Operation, replacement: Replacement) -> None:
@@ -146,8 +151,9 @@ class Rewriter(Builder):
     def _leave(self, op: Operation) -> None:
         self._worklist.forget(op)
         if op.regions or not op.results:
-            # The op around it may have lost its last effect. That takes long to find out, so it is asked seldom.
-            self._worklist.push(op.parent_op, last=True)
+            # The ops around it may have lost their last effect. That takes long to find out, so it is asked last.
+            for outer in takewhile(lambda outer: outer not in self._worklist.waiting, op.ancestors()):
+                self._worklist.push(outer, last=True)
 
 
 class _Driver:
@@ -156,7 +162,7 @@ class _Driver:
         self.entries = entries
         self.worklist = _Worklist(ops)
         # These may come up as the definitions of operands, or as parents, and are not ours to change.
-        self.outside = {root, *(_surroundings(root))}
+        self.outside = {root, *root.ancestors(), *_feeding(root)}
         self.limit = _SPARE_REWRITES + _REWRITES_PER_OP * len(ops) if limit is None else limit
         self.rewrites = 0
         self.latest: deque[Rule] = deque(maxlen=_REMEMBERED)
@@ -216,7 +222,8 @@ def _is_for(entry: _Entry, op: Operation) -> bool:
     return any(target == op.name if isinstance(target, str) else isinstance(op, target) for target in entry.targets)
 
 
-def _surroundings(root: Operation) -> list[Operation]:
+def _feeding(root: Operation) -> list[Operation]:
+    """The ops outside `root` whose results are used inside it."""
     if root.parent is None:
         return []
     inside = set(root.walk())

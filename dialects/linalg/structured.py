@@ -53,7 +53,7 @@ OPERAND_RULES = """
 ins: "ins" "(" [VALUES ":" TYPES] ")"
 outs: "outs" "(" [VALUES ":" TYPES] ")"
 """
-MAPS = kinds.list_of(AffineMap)
+MAPS: kinds.Kind[Any] = kinds.list_of(AffineMap)
 _ITERATORS = ("parallel", "reduction")
 
 
@@ -63,6 +63,9 @@ class IteratorTypeAttr(Attribute):
 
     mnemonic, format = "linalg.iterator_type", "<$value>"
     value: str = field(metadata={"kind": kinds.keyword(_ITERATORS)})
+
+
+_ITERATOR_TYPES: kinds.Kind[Any] = kinds.list_of(kinds.keyword(_ITERATORS, IteratorTypeAttr))
 
 
 def _listed(values: Values) -> list[Value]:
@@ -243,7 +246,7 @@ class GenericOp(SegmentedOp, name="linalg.generic"):
     """Any loop nest: `GenericOp(inputs, outputs, maps, iterators, lambda build, x, y, out: ...)`."""
 
     indexing_maps = Property(MAPS)
-    iterator_types = Property(kinds.list_of(kinds.keyword(_ITERATORS, IteratorTypeAttr)))
+    iterator_types = Property(_ITERATOR_TYPES)
     doc, library_call = Property(str, default=None), Property(str, default=None)
     grammar = Grammar(
         'start: ATTRIBUTE [ins] [outs] ["attrs" "=" DICTIONARY] REGION ["->" result_types]' + OPERAND_RULES

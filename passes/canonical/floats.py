@@ -97,10 +97,9 @@ def arithmetic(kind: type, format: FloatFormat, lhs: int, rhs: int) -> int:
     """As in LLVM, the first NaN passes through, made quiet, and a new NaN is positive."""
     a, b = format.decode(lhs), format.decode(rhs)
     if math.isnan(a) or math.isnan(b):
-        nan, other = (lhs, rhs) if math.isnan(a) else (rhs, lhs)
         if kind in (arith.MaxNumFOp, arith.MinNumFOp):
-            return other
-        return nan | 1 << (format.fraction_bits - 1)
+            return lhs if math.isnan(b) else rhs
+        return (lhs if math.isnan(a) else rhs) | 1 << (format.fraction_bits - 1)
     result = ARITHMETIC[kind](a, b)
     return format.encode(math.nan if math.isnan(result) else result)
 

@@ -25,6 +25,7 @@ from .constants import constant, holds_numbers, scalar_attribute, signed
 
 # Unless all of its elements are equal, a larger constant is left for the program to compute.
 MOST_ELEMENTS = 4096
+_NUMBERS = (IntegerAttr, FloatAttr)
 # From a word of each operand to a word of the result, or to None if the op is not to be folded.
 Evaluate = Callable[..., int | None]
 
@@ -35,7 +36,9 @@ def _unsigned(function: Callable[..., Any], width: int) -> Evaluate:
 
 def _signed(function: Callable[..., Any], width: int) -> Evaluate:
     # Only the word of an i1 is not signed already.
-    return lambda *words: function(*([-word for word in words] if width == 1 else words), width)
+    if width == 1:
+        return lambda *words: function(*[-word for word in words], width)
+    return lambda *words: function(*words, width)
 
 
 def _evaluator(op: Any, source: Any, target: Any) -> Evaluate | None:
@@ -74,7 +77,7 @@ def _constants(op: Operation) -> list[Any] | None:
     attributes = []
     for operand in op.operands:
         attribute = constant(operand)
-        if not isinstance(attribute, IntegerAttr | FloatAttr):
+        if not isinstance(attribute, _NUMBERS):
             if not isinstance(attribute, DenseElementsAttr) or not holds_numbers(attribute):
                 return None
             if not attribute.is_splat and attribute.type.size > MOST_ELEMENTS:
@@ -102,7 +105,7 @@ def fold(op: Operation) -> Operation | None:
     source: Any = element_type(attributes[0].type)
     evaluate = _evaluator(op, source, element_type(type)) if source.width else None
     folded = evaluate and _applied(evaluate, attributes, type)
-    return folded and arith.ConstantOp(folded)
+    return folded and Operation.create("arith.constant", (), (type,), {"value": folded})
 
 
 def fold_extended(op: Operation, build: Rewriter) -> list[Any] | None:
