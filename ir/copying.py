@@ -26,26 +26,33 @@ def _empty_like(region: Region, values: dict[Value, Value], blocks: dict[Block, 
 
 def clone(root: Op, values: dict[Value, Value]) -> Op:
     blocks: dict[Block, Block] = {}
-    pairs: list[tuple[Operation, Any]] = []
+    copies: dict[Value, Value] = {}
+    twins: list[Any] = []
+    unfinished: list[tuple[Operation, Operation]] = []
     with collector_paused():
         for op in root.walk():
-            twin = object.__new__(type(op))
-            regions = tuple([_empty_like(region, values, blocks) for region in op.regions]) if op.regions else ()
+            twins.append(twin := object.__new__(type(op)))
+            operands: Any = tuple(map(copies.get, op._operands))
+            # An operand may come from outside, or from an op that is yet to be copied.
+            if None in operands:
+                operands = ()
+                unfinished.append((op, twin))
+            regions = tuple([_empty_like(region, copies, blocks) for region in op.regions]) if op.regions else ()
             successors = tuple([blocks.get(block, block) for block in op.successors]) if op.successors else ()
+            types = (op.results[0].type,) if len(op.results) == 1 else op.result_types
             properties, attributes = op.properties.copy(), op.attributes.copy()
-            twin._assemble(op.name, (), op.result_types, properties, attributes, regions, successors, op.location)
+            twin._assemble(op.name, operands, types, properties, attributes, regions, successors, op.location)
             twin.comments = op.comments
             for old in op.results:
-                new = values[old] = twin.results[old.index]
+                new = copies[old] = twin.results[old.index]
                 new.name = old.name
             if op.parent is not None and op is not root:
-                blocks[op.parent].append(twin)
-            pairs.append((op, twin))
-        # Operands come last, since a use may precede its definition.
-        for op, twin in pairs:
+                blocks[op.parent].insert(twin, None)
+        values.update(copies)
+        for op, twin in unfinished:
             twin.operands = map(values.get, op.operands, op.operands)
-    pairs[0][1].file = copy(root.file)
-    return pairs[0][1]
+    twins[0].file = copy(root.file)
+    return twins[0]
 
 
 def flatten(root: Operation) -> tuple[list[Any], list[Any], Any]:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .operation import Operation
 
 Parts = tuple[tuple[Value, ...], Sequence[Type], dict[str, Attribute], tuple[Region, ...], tuple[Block, ...]]
+_OLD_SEGMENTS = "operand_segment_sizes"
 _GROUPS = ("operands", "results", "regions", "successors")
 
 
@@ -52,6 +53,18 @@ class Definition:
             for group, fields in self.groups.items()
         ]
         self._positional = list(self.fields)
+        self._type_sources = self._find_type_sources()
+
+    def _find_type_sources(self) -> list[int] | None:
+        """If an op can be built from its first fields, all single operands: the operand whose type each result has."""
+        names = [field.name for field in self.operands if field.arity == "one"]
+        is_plain = (
+            names == self._positional[: len(self.operands)]
+            and not (self.groups["regions"] or self.groups["successors"])
+            and all(field.default is not REQUIRED for field in self.properties.values())
+            and all(field.arity == "one" and field.by is None and field.like in names for field in self.results)
+        )
+        return [names.index(field.like or "") for field in self.results] if is_plain else None
 
     def _lay_out(self, group: str) -> list[Part[Any]]:
         fields = [field for field in self.fields.values() if isinstance(field, Part) and field.group == group]
@@ -75,11 +88,20 @@ class Definition:
             for key in [key for key in attributes if key in self.keys]:
                 if key not in properties or properties[key] is self.stored.get(key):
                     properties[key] = attributes.pop(key)
+        if self.has_segments and _OLD_SEGMENTS in properties:
+            properties.setdefault(SEGMENTS, properties.pop(_OLD_SEGMENTS))
         for key, default in self.stored.items():
             properties.setdefault(key, default)
 
     def arrange(self, positional: tuple[Any, ...], given: dict[str, Any]) -> Parts:
         """The parts of an op, from the arguments of a call to its class."""
+        # Most ops that are ever built are plain arithmetic, which needs none of the general work.
+        if self._type_sources is not None and not given and len(positional) == len(self.operands):
+            for operand in positional:
+                if not isinstance(operand, Value):
+                    break
+            else:
+                return positional, [positional[at].type for at in self._type_sources], self.stored.copy(), (), ()
         count = len(positional) + len(given)
         given.update(zip(self._positional, positional, strict=False))
         if len(given) != count or not given.keys() <= self.fields.keys():
