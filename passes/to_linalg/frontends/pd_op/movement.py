@@ -169,6 +169,8 @@ def _unstack(call: Call) -> list[Value]:
 
 @rule("pixel_shuffle", "pixel_unshuffle", "channel_shuffle")
 def _shuffle(call: Call) -> Tensor:
+    if call[0].rank != 4:
+        raise ValueError(f"needs a tensor of rank 4, not {call[0].rank}")
     operand = emit.transpose(call[0], [0, 3, 1, 2]) if call.is_channel_last else call[0]
     n, c, h, w = operand.shape
     if call.name == "pixel_shuffle":

@@ -41,6 +41,8 @@ def _addmm(call: Call) -> Tensor:
 
 @rule("dot")
 def _dot(call: Call) -> Tensor:
+    if call[0].shape != call[1].shape:
+        raise ValueError(f"cannot multiply the shapes {list(call[0].shape)} and {list(call[1].shape)}")
     labels = range(call[0].rank)
     return emit.contract(call[0], labels, call[1], labels, labels[:-1])
 
