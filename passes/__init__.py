@@ -6,11 +6,21 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .canonical import canonical_rules
     from .costing.estimation import cost_hooks, estimate
+    from .fusion.driver import why_not_fused
     from .manager import run_pipeline
     from .pipeline import register_pass
     from .rewriting import Rewriter, Rules
 
-__all__ = ["Rewriter", "Rules", "canonical_rules", "cost_hooks", "estimate", "register_pass", "run_pipeline"]
+__all__ = [
+    "Rewriter",
+    "Rules",
+    "canonical_rules",
+    "cost_hooks",
+    "estimate",
+    "register_pass",
+    "run_pipeline",
+    "why_not_fused",
+]
 
 _HOMES = {
     "Rewriter": ".rewriting",
@@ -20,6 +30,7 @@ _HOMES = {
     "estimate": ".costing.estimation",
     "register_pass": ".pipeline",
     "run_pipeline": ".manager",
+    "why_not_fused": ".fusion.driver",
 }
 
 
