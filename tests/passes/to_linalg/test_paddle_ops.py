@@ -159,6 +159,9 @@ def cases():
     yield "pool2d", [image, [3, 3]], settings | {"exclusive": False}, pooled(image, np.sum, spans) / 9
     settings = {"strides": [2, 2], "ceil_mode": True, "pooling_type": "max", "data_format": "NHWC"}
     yield "pool2d", [last(image), [2, 2]], settings, last(pooled(image, np.max, [(0, 2), (2, 4), (4, 5)]))
+    settings = {"paddings": [0, 1, 0, 0], "pooling_type": "max"}
+    edge = np.full((1, 4, 1, 5), np.finfo(np.float32).min)
+    yield "pool2d", [image, [1, 1]], settings, np.concatenate([image, edge], 2)
     for kind, function in (("avg", np.mean), ("max", np.max)):
         yield "pool2d", [image, [3, 3]], {"adaptive": True, "pooling_type": kind}, pooled(image, function, spans)
         yield "pool2d", [image, [1, 1]], {"adaptive": True, "pooling_type": kind}, pooled(image, function, [(0, 5)])

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .....ir import i32
+from .....ir import FloatType, i32
 from ... import emit
 from ...emit import Scalar, Slide, Tensor
 from .elementwise import along
@@ -41,12 +41,19 @@ def paddings(call: Call, lengths: Sequence[int], taps: Sequence[int], strides: S
     return [(edge, edge) for edge in edges] if len(edges) == count else list(zip(edges[::2], edges[1::2], strict=True))
 
 
+def _lowest(operand: Tensor) -> float:
+    """What Paddle's maximum starts from. It is finite, which shows in a window that holds only padding."""
+    if isinstance(element := operand.element, FloatType):
+        return element.encoding.decode(element.encoding.encode(-math.inf) - 1)
+    return emit.limits(element)[0]
+
+
 def _slide_over(
     operand: Tensor, axes: Sequence[int], taps: Sequence[int], slides: Sequence[Slide], is_max: bool
 ) -> Tensor:
     sizes, moves = dict(zip(axes, taps, strict=True)), dict(zip(axes, slides, strict=True))
     window = [sizes.get(axis, 1) for axis in range(operand.rank)]
-    combine, start = (Scalar.maximum, emit.limits(operand.element)[0]) if is_max else (operator.add, 0)
+    combine, start = (Scalar.maximum, _lowest(operand)) if is_max else (operator.add, 0)
     return emit.reduce_window(
         combine, [operand], [start], window, [moves.get(at, Slide()) for at in range(len(window))]
     )[0]
