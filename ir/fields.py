@@ -47,8 +47,8 @@ class Part(Field[T]):
         if self.span is not None:
             return getattr(op, self.group)[self.span]
         segments = op.properties.get(SEGMENTS)
-        if not isinstance(segments, DenseArrayAttr):
-            raise op.error(f"needs the property '{SEGMENTS}'")
+        if not isinstance(segments, DenseArrayAttr) or self.ordinal >= len(segments.data):
+            raise op.error(f"needs the property '{SEGMENTS}', with a size for each group of operands")
         start = sum(segments.data[: self.ordinal])
         return op.operands[start : start + segments.data[self.ordinal]]
 
