@@ -161,11 +161,14 @@ class Graph:
         self._inputs += 1
         return self._node(Input(self._inputs - 1))
 
-    def begin_step(self, terms: int) -> int:
-        """Number a multivector operation that is about to form this many terms."""
+    def spend(self, terms: int) -> None:
         self.work += terms
         if self.work > MAX_TERMS:
             raise ValueError(f"the formulas would have over {MAX_TERMS:,} terms; list fewer blades in the types")
+
+    def begin_step(self, terms: int) -> int:
+        """Number a multivector operation that is about to form this many terms."""
+        self.spend(terms)
         self._steps += 1
         return self._steps
 

@@ -109,17 +109,16 @@ class Symbolic:
         multiply = _wedge if kind == "outer" else self.algebra.product
         sums: dict[int, Polynomial] = {}
         for left, first in self.parts.items():
-            extra = 0
             for right, second in other.parts.items():
                 blades = multiply(left, right)
-                extra += max(len(blades) - 1, 0)
+                if len(blades) > 1:
+                    self.graph.spend(len(blades) - 1)
                 for blade, weight in blades:
                     result = blade.bit_count()
                     if grade in (None, result) and keeps(left.bit_count(), right.bit_count(), result):
                         terms = sums.setdefault(blade, {})
                         factors = tuple(sorted(first.factors + second.factors))
                         terms[factors] = terms.get(factors, 0) + weight * first.scale * second.scale
-            self.graph.begin_step(extra)
         return self.like({blade: self.graph.sum(terms, step) for blade, terms in sums.items()})
 
     def coefficient(self, other: Symbolic) -> Symbolic:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import comb
 
 from attrs import field, frozen
@@ -86,7 +86,7 @@ class MultivectorType(Type):
     @staticmethod
     def holding(algebra: Algebra, blades: Iterable[int], scalar: Type) -> MultivectorType:
         """The type of these blades, in the standard order."""
-        return MultivectorType(algebra, map(algebra.blade_name, sorted(blades, key=blade_order)), scalar)
+        return _holding(algebra, algebra.name, frozenset(blades), scalar)
 
     @cached_property
     def masks(self) -> frozenset[int]:
@@ -115,6 +115,12 @@ class MultivectorType(Type):
 
     def print(self, printer: Printer) -> None:
         printer.write(f"<{quote(self.algebra.name)}, [{', '.join(self.entries)}], ", self.scalar, ">")
+
+
+@lru_cache(maxsize=4096)
+def _holding(algebra: Algebra, name: str, blades: frozenset[int], scalar: Type) -> MultivectorType:
+    """`name` tells equal algebras apart in the cache, so that a type prints with the name that its operands have."""
+    return MultivectorType(algebra, map(algebra.blade_name, sorted(blades, key=blade_order)), scalar)
 
 
 def scalar_of(type: Type) -> Type:

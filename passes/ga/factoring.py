@@ -7,7 +7,7 @@ the most operations becomes a node of its own, until none saves any.
 from __future__ import annotations
 
 import heapq
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import combinations, count
 from typing import NamedTuple
 
@@ -43,6 +43,10 @@ def _multiplies(factors: Monomial) -> int:
     return max(len(factors) - 1, 0)
 
 
+def _multiplicity(pair: Monomial, factors: Monomial) -> int:
+    return min(factors.count(factor) // pair.count(factor) for factor in pair)
+
+
 class _Extraction:
     def __init__(self, sums: dict[int, list[Term]], first_free: int, products_first: bool) -> None:
         self.sums: dict[int, dict[int, Term]] = {}
@@ -67,7 +71,8 @@ class _Extraction:
         serial, terms, (sign, factors) = next(self._serials), self.sums[node], term
         places, grown, own = self._places, self._grown, set(factors)
         for pair in dict.fromkeys(combinations(factors, 2)):
-            places[pair, None, True].append((serial, serial, ()))
+            times = 1 if len(own) == len(factors) else _multiplicity(pair, factors)
+            places[pair, None, True] += [(serial, serial, ())] * times
             grown[pair, None, True] = None
         for other, (other_sign, other_factors) in terms.items() if self._pairs_terms else ():
             first, second, common = factors, other_factors, ()
@@ -113,13 +118,13 @@ class _Extraction:
 
     def _extract(self, divisor: _Divisor, places: list[tuple[int, int, Monomial]]) -> None:
         (first, second, agree), shared, replacements = divisor, next(self._nodes), []
-        for one, other, common in places:
+        for (one, other, common), times in Counter(places).items():
             node, term = self._take(one)
             if second is None:
-                common = without(term.factors, first)
+                common = without(term.factors, first * times)
             else:
                 self._take(other)
-            replacements.append((node, Term(term.sign, (*common, shared))))
+            replacements.append((node, Term(term.sign, common + (shared,) * times)))
         for node, term in replacements:
             self._add(node, term)
         self._define(shared, [Term(1, first)] + ([] if second is None else [Term(1 if agree else -1, second)]))

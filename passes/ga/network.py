@@ -10,8 +10,8 @@ from attrs import evolve, frozen
 
 from ...dialects.ga.scalars import Call, Graph, Input, Monomial, Polynomial, Scalar, Sum, exact
 
-# A sum is not multiplied out past this many terms, where that has never been seen to pay.
-_MAX_EXPANDED = 96
+# A sum is not multiplied out past this many terms, nor where its constants would near the limits of f32.
+_MAX_EXPANDED, _MAX_SCALE = 96, 2**64
 
 
 @frozen
@@ -110,5 +110,7 @@ def _substituted(terms: Polynomial, sums: dict[int, Polynomial], operands: Colle
             total[monomial] = total.get(monomial, 0) + size
         if len(total) > 4 * _MAX_EXPANDED:
             return None
-    total = {factors: scale if isinstance(scale, int) else exact(scale) for factors, scale in total.items() if scale}
-    return total if len(total) <= _MAX_EXPANDED else None
+    total = {factors: scale for factors, scale in total.items() if scale}
+    if len(total) > _MAX_EXPANDED or not all(1 / _MAX_SCALE < abs(scale) < _MAX_SCALE for scale in total.values()):
+        return None
+    return {factors: scale if isinstance(scale, int) else exact(scale) for factors, scale in total.items()}

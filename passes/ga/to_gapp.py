@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ...dialects.func import ReturnOp
+from ...dialects.ga import CastOp
 from ...dialects.ga.families import GaOp
+from ...dialects.ga.types import MultivectorType, scalar_of
 from ...ir import Block, Builder, Operation, Value
 from .instructions import write_instructions
 from .search import inputs_of, leanest
@@ -27,16 +30,30 @@ def _runs(block: Block) -> Iterator[tuple[list[GaOp], Operation | None]]:
     yield from ((run, run[-1].next) for run in runs.values())
 
 
-def _in_signature_order(inputs: list[Value], block: Block) -> list[Value]:
-    positions: dict[Value, int] = {argument: at for at, argument in enumerate(block.arguments)}
-    return sorted(inputs, key=lambda value: positions.get(value, len(positions)))
+def _separate_results(leaving: ReturnOp) -> None:
+    """Give each result storage of its own, so that a listing has them all."""
+    builder, results = Builder.before(leaving), list[Value]()
+    for value in leaving.values:
+        needs_copy = isinstance(value.type, MultivectorType) and (value in results or value.op is None)
+        results.append(builder(CastOp(value, value.type)) if needs_copy else value)
+    leaving.operands = results
+
+
+def _boundary(run: list[GaOp], block: Block) -> tuple[list[Value], list[Value]]:
+    """The inputs and the outputs. Those of a run that is a whole function are its signature, as a listing needs."""
+    own, last = set(run), block.last_op
+    outputs: list[Value] = [op.results[0] for op in run if not own.issuperset(op.results[0].users)]
+    if not isinstance(last, ReturnOp) or run[0] is not block.first_op or run[-1].next is not last:
+        return inputs_of(run), outputs
+    scalar, positions = run[0].space.scalar, {value: at for at, value in enumerate(last.values)}
+    arguments = [argument for argument in block.arguments if scalar_of(argument.type) == scalar]
+    inputs = list(dict.fromkeys([*arguments, *inputs_of(run)]))
+    return inputs, sorted(outputs, key=lambda output: positions.get(output, 0))
 
 
 def _lower(run: list[GaOp], before: Operation | None, block: Block, effort: float) -> None:
-    own = set(run)
-    outputs: list[Value] = [op.results[0] for op in run if not own.issuperset(op.results[0].users)]
+    inputs, outputs = _boundary(run, block)
     if outputs:
-        inputs = _in_signature_order(inputs_of(run), block)
         builder = Builder(block, before, run[-1].location)
         replacements = write_instructions(leanest(run, inputs, outputs, effort), builder, inputs, outputs)
         for output, replacement in zip(outputs, replacements, strict=True):
@@ -50,6 +67,9 @@ def _lower(run: list[GaOp], before: Operation | None, block: Block, effort: floa
 
 def ga_to_gapp(module: Operation, *, effort: float = 1.0) -> bool:
     """Lower `ga` ops to the GAPP instructions with the fewest operations that a search finds."""
+    for leaving in [op for op in module.walk() if isinstance(op, ReturnOp)]:
+        if leaving.previous is None or isinstance(leaving.previous, GaOp):
+            _separate_results(leaving)
     blocks = dict.fromkeys(op.parent for op in module.walk() if isinstance(op, GaOp) and op.parent is not None)
     for block in blocks:
         for run, before in _runs(block):

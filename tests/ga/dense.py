@@ -23,7 +23,10 @@ class Dense:
         # An outer product of vectors is their antisymmetrised geometric product.
         self.matrices = np.array(
             [
-                sum(parity(order) * reduce(np.matmul, (vectors[at] for at in order), one) for order in permutations(blade))
+                sum(
+                    parity(order) * reduce(np.matmul, (vectors[at] for at in order), one)
+                    for order in permutations(blade)
+                )
                 / math.factorial(len(blade))
                 for blade in self.blades
             ]

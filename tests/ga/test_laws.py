@@ -52,7 +52,9 @@ def test_an_op_gives_the_dense_result_in_exactly_its_inferred_blades(name, data)
     module = ga.function(*types)(lambda *operands: applied(name, *operands))
     wanted = getattr(dense, name)(*wholes)
     assert_close(whole_results(dense, module, arguments)[0], wanted)
-    assert result_types(module)[0].blades == [dense.name(dense.blades[at]) for at in np.flatnonzero(abs(wanted) > 1e-13)]
+    assert result_types(module)[0].blades == [
+        dense.name(dense.blades[at]) for at in np.flatnonzero(abs(wanted) > 1e-13)
+    ]
 
 
 @settings(max_examples=40, deadline=None)

@@ -1,0 +1,153 @@
+"""Batches on the interpreter and on OpenCL, in both styles."""
+
+import re
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from stair.backends import emit, load
+from stair.dialects import ga
+from stair.ir import DiagnosticError
+from stair.parser import parse, parse_file
+
+from .running import assert_close
+from .test_listings import LISTING, all_functions
+
+MOVE = Path(__file__).parents[2] / "examples/ga/move.mlir"
+WAYS = {"interpreter": {}, "opencl": {"backend": "opencl"}, "gaalop": {"backend": "opencl", "style": "gaalop"}}
+
+
+def loaded(module, way):
+    if way != "interpreter":
+        pytest.importorskip("pyopencl")
+    return load(module, **WAYS[way])
+
+
+@pytest.fixture(scope="module", params=WAYS)
+def complex_product(request):
+    module = ga.function(*[ga.MultivectorType("2d", "even")] * 2)(lambda a, b: [a * b, a.constant("e1"), a.grade(1)])
+    return loaded(module, request.param)
+
+
+def random(*shape):
+    return np.random.default_rng(shape).normal(size=shape).astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        (random(2), random(1, 2)[0]),
+        (random(1003, 2), random(2, 1003).T),
+        (random(2, 1024).T, random(2)),
+        (random(3, 1, 2), random(5, 2)),
+        (random(14, 4)[::-2, ::2], random(2, 9)[:, 1:8].T),
+        (random(0, 2), random(2)),
+    ],
+)
+def test_batches_broadcast_however_they_lie(complex_product, a, b):
+    wanted = (a[..., 0] + 1j * a[..., 1]) * (b[..., 0] + 1j * b[..., 1])
+    product, constant, nothing = complex_product(a, b)
+    assert (product.shape, nothing.shape, product.dtype) == ((*wanted.shape, 2), (*wanted.shape, 0), np.float32)
+    assert_close(product[..., 0] + 1j * product[..., 1], wanted, 1e-6)
+    assert np.array_equal(constant, np.ones((*wanted.shape, 1)))
+
+
+def test_a_result_is_not_overwritten_by_later_calls(complex_product):
+    first = complex_product(random(2, 50).T, [1, 0])[0][10:]
+    for _ in range(3):
+        complex_product(random(2, 50).T, [0, 1])
+    assert np.array_equal(first, random(2, 50).T[10:])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([random(2)], "takes 2 arguments, not 1"),
+        ([random(2), random(4, 3)], "last axis takes 2 coefficients"),
+        ([random(2), np.ones(2)], "takes float32, not float64"),
+        ([random(2), ["a", "b"]], "takes float32"),
+        ([random(3, 2), random(4, 2)], "do not broadcast"),
+    ],
+)
+def test_arguments_that_do_not_fit_are_refused(complex_product, arguments, message):
+    with pytest.raises(DiagnosticError, match=message):
+        complex_product(*arguments)
+
+
+def test_rows_of_coefficients_are_not_copied():
+    move, size = loaded(parse_file(MOVE), "opencl"), 200_000
+    motors, points = np.zeros((8, size), np.float32).T, random(3, size).T
+    motors[:, 0] = 1
+    for _ in range(3):
+        points = move(motors, points)[0]
+    tracemalloc.start()
+    (result,) = move(motors, points)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4 * size and np.array_equal(result, random(3, size).T)
+
+
+@pytest.mark.parametrize("way", ["opencl", "gaalop"])
+def test_instructions_and_functions_run_as_on_the_interpreter(way):
+    module, wanted = all_functions()
+    assert_close(loaded(module, way)([0.6] * 9, 4.5)[0], [wanted] * 9)
+    module, arguments = parse_file(LISTING), random(2, 9)
+    assert_close(np.hstack(loaded(module, way)(*arguments)), np.hstack(load(module)(*arguments)))
+
+
+def test_a_pyramid_is_right_for_every_length():
+    lengths = [*range(1, 38), 48, 49, 70]
+    lines = [f"assignInputsVector inputsVector = [{','.join(f'x{at:02}' for at in range(70))}];", "resetMv m[64];"]
+    for slot, length in enumerate(lengths):
+        lines.append(f"setVector u = {{inputsVector[{','.join(map(str, range(length)))}]}};")
+        lines.append(f"setVector v = {{inputsVector[{','.join(f'-{69 - at}' for at in range(length))}]}};")
+        lines.append(f"dotVectors m[{'-' * (slot % 2)}{slot}] = <u,v>;")
+    lines.append("dotVectors m[63] = <inputsVector>;")
+    x = random(70).astype(float)
+    wanted = [(-1) ** slot * x[:length] @ -x[::-1][:length] for slot, length in enumerate(lengths)] + [x.sum()]
+    assert_close(loaded(parse("\n".join(lines)), "gaalop")(*x)[0], wanted)
+
+
+AWKWARD = """
+assignInputsVector inputsVector = [half,NAN,count,a$1,a_1,__global,M_PI,length];
+resetMv float4[4];
+resetMv dot0_2[4];
+setMv float4[2,1] = inputsVector[0,-1];
+setMv float4[2,1] = float4[1,2];
+setMv float4[3,0] = float4[0,3];
+setMv float4[0] = inputsVector[-5];
+setVector sqrt = {inputsVector[2,3,4,6,7],float4[-0,-3]};
+dotVectors dot0_2[1] = <sqrt,sqrt>;
+"""
+
+
+def test_names_are_escaped_and_slots_may_be_rewritten_or_never_written():
+    first, second = loaded(parse(AWKWARD), "gaalop")(1, 2, 3, 4, 5, 6, 7, 8)
+    assert (first.tolist(), second.tolist()) == ([-6, 1, -2, 0], [9 + 16 + 25 + 49 + 64 + 36])
+
+
+def test_the_fragment_names_each_coefficient_for_the_precompiler():
+    module = ga.function(*[ga.MultivectorType("cga", "all")] * 2)(lambda a, b: a + b)
+    text = emit(module, style="gaalop-fragment")
+    components = dict(re.findall(r"^//#pragma gpc multivector_component result0 (\S+) (\S+)$", text, re.M))
+    assert "//#pragma gpc multivector result0\n" in text and "__kernel" not in text
+    assert list(components) == ga.MultivectorType("cga", "all").blades
+    assert (components["e3^einf"], components["e1^e2^e3"]) == ("result0_0.sd", "result0_1.s0")
+    assert text == emit(module, style="gaalop-fragment")
+
+
+@pytest.mark.parametrize(("target", "word"), [("opencl", "__kernel"), ("cuda", "__global__")])
+def test_one_kernel_is_emitted_with_an_array_for_each_coefficient(target, word, stair_cli):
+    status, out, _ = stair_cli("emit", MOVE, "--target", target)
+    assert (status, out.count(word), out.count("restrict")) == (0, 1, 8 + 3 + 3)
+
+
+def test_a_style_that_does_not_apply_is_refused():
+    with pytest.raises(DiagnosticError, match="did you mean 'gaalop'"):
+        emit(parse_file(MOVE), style="galop")
+    with pytest.raises(DiagnosticError, match="only for OpenCL"):
+        emit(parse_file(MOVE), target="cuda", style="gaalop")
+    with pytest.raises(DiagnosticError, match="only a function of multivectors"):
+        emit(parse("func.func @main() {\n  return\n}"), style="gaalop")
