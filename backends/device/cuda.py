@@ -89,8 +89,9 @@ class CudaDevice(Device):
         self._driver, device = driver, _call(driver.cuDeviceGet, number)
         self._context = _call(driver.cuDevicePrimaryCtxRetain, device)
         self.name = _call(driver.cuDeviceGetName, 256, device).partition(b"\0")[0].decode()
-        attributes = (f"CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_{part}" for part in ("MAJOR", "MINOR"))
-        major, minor = (_call(driver.cuDeviceGetAttribute, driver.CUdevice_attribute[it], device) for it in attributes)
+        attribute = driver.CUdevice_attribute
+        major = _call(driver.cuDeviceGetAttribute, attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device)
+        minor = _call(driver.cuDeviceGetAttribute, attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device)
         self._architecture = f"sm_{major}{minor}"
         self._textures: list[tuple[Any, Any]] = []
 

@@ -20,6 +20,7 @@ from .runtime import Device, DeviceArray, DeviceError, Launcher
 
 # The last group may reach past the batch, and its indices must still fit.
 MAX_ELEMENTS = MAX_SIZE - (1 << 20)
+_MAX_LOG = 4000
 
 
 def _passed_as(type: Type) -> np.dtype[Any]:
@@ -76,7 +77,7 @@ def compile_all(device: Device, built: Sequence[tuple[FusedOp, Kernel]]) -> list
         try:
             launchers.update(zip((kernel.name for kernel in kernels), device.compile(kernels), strict=True))
         except DeviceError as error:
-            raise culprit.error(f"cannot be compiled for {device.name}: {error}") from None
+            raise culprit.error(f"cannot be compiled for {device.name}: {str(error)[:_MAX_LOG]}") from None
     return [Launch(device, op, kernel, launchers[kernel.name]) for op, kernel in built]
 
 

@@ -18,7 +18,8 @@ from .codegen.schedule import Processor, choose
 
 _ROWS_WORTH_PACKING = 48
 _COLUMNS_WORTH_PADDING = 16
-_CACHED_BYTES = 1 << 16
+_SHORT_PANEL, _LONG_PANEL = 64, 1024
+_ALIASING_STEP = 128
 _COPIED_ROWS = 8
 
 
@@ -31,7 +32,8 @@ def stage(kernel: FusedOp, processor: Processor) -> None:
         return
     operands = list(graph.accesses_of(graph.product))
     panel, image = operands[axes.panel], operands[1 - axes.panel]
-    if schedule.clip.endswith("right") and _can_copy(kernel, panel) and _is_scattered(panel, axes, schedule.columns):
+    can_pack = schedule.clip.endswith("right") and _can_copy(kernel, panel)
+    if can_pack and _is_scattered(panel, graph.loops[graph.product], axes, schedule.columns):
         _pack(graph, axes, panel, schedule.columns)
     if not image.is_inside and _can_copy(kernel, image) and axes.columns.size >= _COLUMNS_WORTH_PADDING:
         _pad(graph, 1 - axes.panel, image)
@@ -41,13 +43,16 @@ def _can_copy(kernel: FusedOp, access: Access) -> bool:
     return kernel.kind_of(access.tensor) == "buffer" and None not in access.shape
 
 
-def _is_scattered(panel: Access, axes: Axes, width: int) -> bool:
+def _is_scattered(panel: Access, loops: Sequence[Variable], axes: Axes, width: int) -> bool:
     dims = axes.columns.dims
     steps = [math.prod(dim.size for dim in dims[at + 1 :]) for at in range(len(dims))]
     if [stride(panel, dim) for dim in dims] != steps or not panel.is_inside:
         return axes.rows.size > 1
-    is_cached = 4 * math.prod(size or 1 for size in panel.shape) <= _CACHED_BYTES
-    return axes.rows.size >= _ROWS_WORTH_PACKING and axes.columns.size != width and not is_cached
+    # A panel that is read in place stays in the cache, unless it is long or its rows fall into the same few sets.
+    depth = math.prod(loop.size for loop in loops)
+    step = stride(panel, loops[-1]) or 0
+    thrashes = depth > _LONG_PANEL or (depth > _SHORT_PANEL and step % _ALIASING_STEP == 0)
+    return thrashes and axes.rows.size >= _ROWS_WORTH_PACKING and axes.columns.size > width
 
 
 def _pack(graph: Graph, axes: Axes, operand: Access, width: int) -> None:

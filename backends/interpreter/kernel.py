@@ -63,7 +63,7 @@ def batch_of(op: FusedOp, inputs: Sequence[Any]) -> int:
 
 
 def _gathered(tensor: Array, subscripts: Sequence[Any]) -> Any:
-    inside = [(0 <= at) & (at < size) for at, size in zip(subscripts, tensor.shape, strict=True)]
+    inside = [(at >= 0) & (at < size) for at, size in zip(subscripts, tensor.shape, strict=True)]
     if all(np.all(test) for test in inside):
         return tensor[tuple(subscripts)]
     bordered = np.zeros([size + 1 for size in tensor.shape], tensor.dtype)

@@ -13,7 +13,7 @@ from .emission import emit
 from .nodes import Plan
 from .planning import Planner
 from .splitting import split
-from .survey import role_of
+from .survey import Role, role_of
 
 
 def fuse(module: Operation, *, explain: bool = False) -> bool:
@@ -79,7 +79,7 @@ def _fuse_block(block: Block) -> dict[Operation, str]:
 
 def _take_comments(kernel: FusedOp, plan: Plan) -> None:
     for op in reversed(plan.members):
-        if op.comments is not None and op.regions:
+        if op.comments is not None and role_of(op) is not Role.FREE:
             kernel.comments, op.comments = (kernel.comments or Comments()) + op.comments, None
 
 

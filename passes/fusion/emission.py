@@ -151,11 +151,8 @@ class _Emitter:
         def build() -> Operation:
             op = Operation.create(node.name, operands, node.types, node.properties)
             if original is not None:
-                op.location, op.comments, op.attributes = (
-                    original.location,
-                    original.comments,
-                    dict(original.attributes),
-                )
+                op.location, op.attributes = original.location, dict(original.attributes)
+                op.comments = None if original in self.plan.members else original.comments
                 for result, old in zip(op.results, original.results, strict=True):
                     result.name = old.name if old.name and old.name[0].isalpha() else None
             return op
@@ -166,8 +163,11 @@ class _Emitter:
     def _product(self, node: Product) -> Sequence[Value]:
         reads = [_loaded(read) for read in node.factors]
         indices, maps = self._maps([read.subscripts for read in reads], [it for it, _ in node.loops])
-        used = [{it in self.plan.dims for it in subscript.variables} for read in reads for subscript in read.subscripts]
-        is_windowed = {True, False} in used or any(read.padded for read in reads)
+        # A window slides along a dimension that only one operand has.
+        own = set(variables_of(reads[0].subscripts)) ^ set(variables_of(reads[1].subscripts))
+        sums = [set(it.variables) for read in reads for it in read.subscripts]
+        slides = any(it & own & set(self.plan.dims) and it - set(self.plan.dims) for it in sums)
+        is_windowed = slides or any(read.padded for read in reads)
         names, sizes = [name for _, name in _named(node.loops)], [size for _, size in node.loops]
         kind, tensors = (
             kernel.ConvolutionOp if is_windowed else kernel.ProductOp,

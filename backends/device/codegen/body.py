@@ -11,14 +11,17 @@ from attrs import Factory, define, evolve
 
 from ....dialects import arith
 from ....dialects.kernel import ComplexOp, CustomOp, IndexOp, LoadOp, ReduceOp, StoreOp
-from ....dialects.kernel.graph import Graph
+from ....dialects.kernel.graph import Graph, shape_of
 from ....dialects.kernel.indices import MAX_SIZE, Index, Subscripts, Variable, apply_map, variables_of
 from ....dialects.kernel.templates import fill
-from ....ir import AffineMap, FloatAttr, FloatType, IntegerAttr, Operation, TensorType, Type, Value, f32, f64, index
+from ....ir import AffineMap, FloatAttr, FloatType, IntegerAttr, Operation, Type, Value, f32, f64, index
 from . import scalars
 from .code import Code, Term
 from .memory import Lanes, Memory
 from .spelling import HALVES
+
+NEVER = "0"
+_PRODUCT_UNROLL = 4
 
 
 @define
@@ -66,10 +69,16 @@ class Body:
                     self._evaluate(op, point)
 
     @contextmanager
-    def loops(self, variables: Sequence[Variable], sizes: Sequence[int]) -> Iterator[dict[Variable, Index]]:
+    def loops(
+        self, variables: Sequence[Variable], sizes: Sequence[int], unroll: int = 1
+    ) -> Iterator[dict[Variable, Index]]:
+        """A nest, whose innermost loop is unrolled."""
         with ExitStack() as stack:
-            pairs = zip(variables, sizes, strict=True)
-            yield {variable: stack.enter_context(self.code.loop(variable.name, size)) for variable, size in pairs}
+            counters = {}
+            for variable, size in zip(variables, sizes, strict=True):
+                loop = self.code.loop(variable.name, size, unroll=unroll if variable is variables[-1] else 1)
+                counters[variable] = stack.enter_context(loop)
+            yield counters
 
     def _known(self, value: Value, point: Point) -> Term | Index:
         if value in point.values:
@@ -127,7 +136,7 @@ class Body:
         return self.code.vector(each, "gathered")
 
     def _store(self, op: StoreOp, point: Point) -> None:
-        if isinstance(op.tensor.type, TensorType) and 0 in op.tensor.type.dims:
+        if 0 in shape_of(op.tensor) or NEVER in point.conditions:
             return
         (access,), value, lanes = self.graph.accesses_of(op), self.term(op.value, point), point.lanes
         subscripts = point.place(access.subscripts)
@@ -196,7 +205,7 @@ class Body:
 
     def _sum(self, op: ComplexOp, points: Sequence[Point]) -> None:
         sums = [self.start_sum(op, self.lanes_of(op, point)) for point in points]
-        with self.loops(self.graph.loops[op], op.sizes) as counters:
+        with self.loops(self.graph.loops[op], op.sizes, _PRODUCT_UNROLL) as counters:
             for point, total in zip(points, sums, strict=True):
                 self.multiply_add(total, *self.factors(op, point.within(counters)))
         for point, total in zip(points, sums, strict=True):

@@ -14,11 +14,12 @@ from .spelling import Spelling
 
 
 class Term(NamedTuple):
-    """A value as an expression that needs no parentheses."""
+    """A value as an expression that needs no parentheses. `is_number` marks a literal that is no NaN."""
 
     text: str
     type: Type
     lanes: int = 1
+    is_number: bool = False
 
     def lane(self, at: int) -> Term:
         if self.lanes == 1:
@@ -59,10 +60,12 @@ class Code:
         self._scopes.append(_Scope([], {}))
         yield
         lines = self._scopes.pop().lines
-        self._scopes[-1].lines.extend([f"{header} {{", *(f"  {line}" for line in lines), "}"])
+        self._scopes[-1].lines.extend([*f"{header} {{".split("\n"), *(f"  {line}" for line in lines), "}"])
 
     @contextmanager
-    def loop(self, hint: str, stop: Index | int, start: Index | int = 0, step: int = 1) -> Iterator[Index]:
+    def loop(
+        self, hint: str, stop: Index | int, start: Index | int = 0, step: int = 1, unroll: int = 1
+    ) -> Iterator[Index]:
         """Loops while the counter is below `stop`, and gives that counter."""
         start, stop = Index.of(start), Index.of(stop)
         if not start.terms and not stop.terms and stop.constant - start.constant == 1:
@@ -70,9 +73,9 @@ class Code:
             return
         counter = Variable(self.fresh(hint), start.low, max(start.low + 1, stop.high - 1))
         advance = f"++{counter.name}" if step == 1 else f"{counter.name} += {step}"
-        with self.block(
-            f"for (int {counter.name} = {self.index(start)}; {counter.name} < {self.index(stop)}; {advance})"
-        ):
+        pragma = f"#pragma unroll {unroll}\n" if unroll > 1 else ""
+        first, end = self.index(start), self.index(stop)
+        with self.block(f"{pragma}for (int {counter.name} = {first}; {counter.name} < {end}; {advance})"):
             self._depths[counter] = len(self._scopes) - 1
             yield Index.of(counter)
 
@@ -90,7 +93,7 @@ class Code:
     def accumulator(self, initial: Term, hint: str) -> Term:
         name = self.fresh(hint)
         self.write(f"{self.spelling.value_type(initial.type, initial.lanes)} {name} = {initial.text};")
-        return initial._replace(text=name)
+        return Term(name, initial.type, initial.lanes)
 
     def variable(self, hint: str, expression: str, low: int, high: int, type: str = "int") -> Index:
         """Names an integer that is known to lie within these bounds."""

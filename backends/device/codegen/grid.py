@@ -10,7 +10,7 @@ from attrs import frozen
 
 from ....dialects.kernel.indices import MAX_SIZE, Index, Variable, unflatten
 from .axes import Axis
-from .body import Point
+from .body import NEVER, Point
 from .code import Code
 from .memory import BATCH
 
@@ -53,13 +53,14 @@ class Span(NamedTuple):
 
     def clipped(self, code: Code, position: Index, hint: str) -> Point:
         """A position outside the axis computes what its neighbour inside does, and does not store."""
-        extent, text = self.axis.extent, code.index(position)
-        tests = [] if self.tile == 1 else code.within(position, extent)
-        if tests == []:
-            return Point(self.axis.at(position))
-        inside = f"max({text}, 0)" if self.clips_first else f"min({text}, {code.index(extent - 1)})"
-        clamped = code.variable(hint, inside, 0, min(MAX_SIZE, self.axis.size) - 1)
-        return Point(self.axis.at(clamped), conditions=["0"] if tests is None else tests)
+        tests = [] if self.tile == 1 else code.within(position, self.axis.extent)
+        edge = Index() if self.clips_first else self.axis.extent - 1
+        if tests is None:
+            return Point(self.axis.at(edge), conditions=[NEVER])
+        if tests:
+            inside = f"{' && '.join(tests)} ? {code.index(position)} : {code.index(edge)}"
+            position = code.variable(hint, inside, 0, min(MAX_SIZE, self.axis.size) - 1)
+        return Point(self.axis.at(position), conditions=tests)
 
 
 def joined(*points: Point) -> Point:

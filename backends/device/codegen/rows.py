@@ -9,12 +9,13 @@ from attrs import evolve
 from ....dialects.kernel import ComplexOp, ReduceOp
 from ....dialects.kernel.graph import combiner_of
 from ....dialects.kernel.indices import Index, Variable
-from ....ir import FloatType
+from ....ir import FloatType, Operation, Value
 from . import scalars
 from .axes import Axes, Axis
 from .body import Body, Point
 from .code import Term
 from .grid import Span, Window, enter, joined
+from .keeping import Pass, needed, repeated_values
 from .memory import Lanes
 from .schedule import Schedule
 
@@ -32,6 +33,17 @@ class _Row:
         self.body, self.code, self.point = body, body.code, point
         self.width, self.group = schedule.lanes, schedule.group
         self.item = self.code.variable("item", self.code.spelling.local_id, 0, self.group - 1)
+        folds = [op for op in body.graph.reductions if isinstance(op, ReduceOp)]
+        passes = [Pass(body.graph.loops[op], op.body.block.ops) for op in folds] + [Pass(body.sweep, body.swept)]
+        self.repeats = repeated_values(body.graph, (it for it in passes if it.variables and self.width > 1))
+        self.kept: dict[tuple[Value, int], str] = {}
+        # One array holds the row's vectors, and another the single values after them.
+        for value in dict.fromkeys(self.repeats.values()):
+            size = next(it.variables[0].size for it in passes if value.op in it.ops)
+            for lanes, count in ((self.width, size // self.width), (1, size % self.width)):
+                name = self.kept[value, lanes] = self.code.fresh("kept")
+                if count:
+                    self.code.write(f"{self.code.spelling.value_type(value.type, lanes)} {name}[{count}];")
 
     def write(self) -> None:
         body = self.body
@@ -45,7 +57,22 @@ class _Row:
             else:
                 body.run([op], [leader])
         if body.swept:
-            self._spread(body.sweep, lambda point: body.run(body.swept, [point]))
+            self._spread(body.sweep, lambda point: self._run(body.swept, (), point, body.sweep[0]))
+
+    def _run(self, ops: Sequence[Operation], wanted: Sequence[Value], point: Point, counter: Variable) -> None:
+        """Runs one step of a pass, which takes from earlier passes what they have kept."""
+        lanes, position = self.width if point.lanes else 1, point.at[counter]
+        slot = position // self.width if point.lanes else position % self.width
+        for op in needed(ops, wanted, self.repeats):
+            value = op.results[0] if op.results else None
+            if value is not None and value in self.repeats:
+                place = f"{self.kept[self.repeats[value], lanes]}[{self.code.index(slot)}]"
+                point.values[value] = self.code.term(value.type, lanes, place, "again")
+                continue
+            self.body.run([op], [point])
+            if value is not None and (value, lanes) in self.kept:
+                term = self.code.widened(self.body.term(value, point), lanes)
+                self.code.write(f"{self.kept[value, lanes]}[{self.code.index(slot)}] = {term.text};")
 
     def _spread(self, variables: Sequence[Variable], visit: Callable[[Point], None]) -> None:
         """Visits each point of a range once, in vectors and then singly, or in turns of the group."""
@@ -88,7 +115,7 @@ class _Row:
         }
 
         def visit(point: Point) -> None:
-            body.run([step for step in op.body.block.ops[:-1] if step is not combiner], [point])
+            self._run(op.body.block.ops[:-1], [element], point, body.graph.loops[op][0])
             part = parts[self.width if point.lanes else 1]
             code.write(f"{part.text} = {self._combine(combiner.name, part, body.term(element, point)).text};")
 

@@ -41,6 +41,8 @@ _FLOAT = {
     "math.clampf": "{0} < {1} ? {1} : {0} > {2} ? {2} : {0}",
     **{f"math.{name}": f"{name}({{0}})" for name in _SAME_NAME.split()},
 }
+_INFIX = ("arith.addf", "arith.subf", "arith.mulf", "arith.divf")
+_BOUNDS = {"arith.maximumf": "{0} <= {1} ? {1} : {0}", "arith.minimumf": "{0} >= {1} ? {1} : {0}"}
 _BITWISE = {"arith.andi": "{0} & {1}", "arith.ori": "{0} | {1}", "arith.xori": "{0} ^ {1}"}
 
 _RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
@@ -109,7 +111,7 @@ def literal(value: float, type: Type, spelling: Spelling) -> Term:
         text = repr(float(value)) if type == f64 else f"{np.float32(value)!s}f"
     else:
         text = ("(double)" if type == f64 else "") + ("NAN" if value != value else f"{'-' * (value < 0)}INFINITY")
-    return Term(f"({text})" if text[0] in "-(" else text, type)
+    return Term(f"({text})" if text[0] in "-(" else text, type, is_number=value == value)
 
 
 def identity(combiner: str, type: Type, spelling: Spelling) -> Term:
@@ -152,12 +154,15 @@ def evaluate(code: Code, op: Operation, operands: Sequence[Term]) -> list[Term]:
 
 def apply(code: Code, name: str, operands: Sequence[Term], type: Type, hint: str, result: int = 0) -> Term:
     lanes = max(operand.lanes for operand in operands)
+    if name in _BOUNDS and any(it.is_number for it in operands):
+        other, bound = sorted(operands, key=lambda it: it.is_number)
+        return code.term(type, lanes, _BOUNDS[name].format(other.text, bound.text), hint)
     if lanes == 1:
         return code.term(type, 1, _expression(code.spelling, name, operands, type, result), hint)
     if not has_vector_form(name, [operand.type for operand in operands]):
         each = [[operand.lane(at) for operand in operands] for at in range(lanes)]
         return code.vector([Term(_expression(code.spelling, name, it, type, result), type) for it in each], hint)
-    texts = [code.widened(operand, lanes).text for operand in operands]
+    texts = [(it if name in _INFIX else code.widened(it, lanes)).text for it in operands]
     if name == "arith.select":
         mask = f"convert_long{lanes}({texts[0]})" if type == f64 else texts[0]
         expression = f"{mask} ? {texts[1]} : {texts[2]}"

@@ -49,7 +49,7 @@ class Schedule:
         return f"{self.style} {self.rows}x{self.columns}, {self.lanes} lanes, groups of {self.group}, {self.clip}"
 
 
-def _power_of_two(least: int) -> int:
+def power_of_two(least: int) -> int:
     return 1 << (least - 1).bit_length()
 
 
@@ -100,8 +100,8 @@ def _for_cpu(graph: Graph, axes: Axes, processor: Processor) -> Schedule:
     register = max(1, processor.lanes // (2 if any(f64 in op.result_types for op in ops) else 1))
     if _runs_along_rows(graph, axes, processor):
         length = graph.loops[graph.reductions[0]][-1].size
-        return Schedule("rows", lanes=min(MAX_LANES, 2 * register, _power_of_two(length + 1) // 2))
-    columns = min(2 * register, _power_of_two(axes.columns.size))
+        return Schedule("rows", lanes=min(MAX_LANES, 2 * register, power_of_two(length + 1) // 2))
+    columns = min(2 * register, power_of_two(axes.columns.size))
     if graph.product is not None and graph.product.result.type in (f32, f64, *HALVES):
         # Six rows of two registers, and the operands, fill the sixteen registers of x86.
         rows = math.ceil(axes.rows.size / math.ceil(axes.rows.size / 6))
@@ -115,10 +115,10 @@ def _for_cpu(graph: Graph, axes: Axes, processor: Processor) -> Schedule:
 
 
 def _for_gpu(graph: Graph, axes: Axes, processor: Processor) -> Schedule:
-    group = min(256, _power_of_two(processor.max_group + 1) // 2)
+    group = min(256, power_of_two(processor.max_group + 1) // 2)
     if _runs_along_rows(graph, axes, processor):
         length = math.prod(loop.size for loop in graph.loops[graph.reductions[0]])
-        return Schedule("rows", group=min(group, max(32, _power_of_two(length // 4))))
+        return Schedule("rows", group=min(group, max(32, power_of_two(length // 4))))
     is_plain_product = axes.panel is not None and graph.reductions == [graph.product] and not axes.sweep.dims
     fills_a_group = min(axes.rows.size, axes.columns.size) >= SHARED_SIDE // 2 and group == SHARED_SIDE**2
     if is_plain_product and fills_a_group and _splits(graph.reductions[0]):

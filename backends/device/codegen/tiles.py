@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from attrs import evolve
+
 from ....dialects.kernel.indices import MAX_SIZE, Index
 from .axes import Axes
 from .body import Body, Point
 from .grid import Span, Window, enter, joined
 from .memory import Lanes
-from .schedule import Schedule
+from .schedule import Schedule, power_of_two
 
 
 def write_tiles(body: Body, axes: Axes, schedule: Schedule) -> Window:
@@ -45,9 +47,11 @@ def _write_vectors(body: Body, rows: Sequence[Point], span: Span, number: Index,
     whole, rest = axis.extent // span.tile, axis.extent % span.tile
 
     def write(start: Index, count: int) -> None:
-        lane = Lanes.of(width).variable
-        starts = range(0, count, width)
-        columns = [Point(axis.at(start + at + Index.of(lane)), Lanes(lane, min(width, count - at))) for at in starts]
+        columns = []
+        for at in range(0, count, width):
+            live = min(width, count - at)
+            lanes = evolve(Lanes.of(power_of_two(live)), live=live)
+            columns.append(Point(axis.at(start + at + Index.of(lanes.variable)), lanes if live > 1 else None))
         _write_points(body, rows, columns)
 
     def write_partial() -> None:

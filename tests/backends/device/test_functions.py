@@ -1,0 +1,239 @@
+"""Whole functions on the OpenCL device, and what a user is told when one cannot run."""
+
+import json
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from stair.backends import emit, load
+from stair.backends.device import DeviceArray, build, tuner
+from stair.dialects.kernel import FusedOp
+from stair.ir import DiagnosticError
+from stair.parser import parse, parse_file
+
+from .graphs import assert_agree
+
+EXAMPLES = Path(__file__).parents[3] / "examples/kernels"
+SQUARE = """func.func @main(%x: tensor<2x3xf32>) -> (tensor<2x3xf32>, tensor<2x3xf32>, tensor<6xf32>) {
+  %y = arith.mulf %x, %x : tensor<2x3xf32>
+  %flat = tensor.collapse_shape %x [[0, 1]] : tensor<2x3xf32> into tensor<6xf32>
+  return %y, %y, %flat : tensor<2x3xf32>, tensor<2x3xf32>, tensor<6xf32>
+}"""
+X = np.arange(6, dtype=np.float32).reshape(2, 3)
+
+
+def random_inputs(module):
+    random = np.random.default_rng(0)
+    types = module.regions[0].block.ops[-1].function_type.inputs
+    return [random.standard_normal([size or 5 for size in getattr(it, "shape", ())]).astype(np.float32) for it in types]
+
+
+def first_kernel(module):
+    return next(op for op in module.walk() if isinstance(op, FusedOp))
+
+
+@pytest.fixture(scope="module")
+def square(device):
+    return load(parse(SQUARE), backend="opencl")
+
+
+@pytest.mark.parametrize("path", [*sorted(EXAMPLES.glob("*.mlir")), EXAMPLES.parents[1] / "tests/released/kernel.mlir"])
+def test_an_example_runs_and_compiles(device, nvrtc, path):
+    module = parse_file(path)
+    inputs = random_inputs(module)
+    assert_agree(load(module, backend="opencl")(*inputs), load(module)(*inputs))
+    assert nvrtc(emit(module, target="cuda"))
+
+
+def test_loops_branches_and_calls_keep_tensors_on_the_device(device, monkeypatch):
+    module = parse("""
+    func.func private @step(%h: tensor<4x4xf32>, %row: tensor<4xf32>) -> tensor<4x4xf32> attributes {no_inline} {
+      %wide = linalg.broadcast ins(%row : tensor<4xf32>) outs(%h : tensor<4x4xf32>) dimensions = [0]
+      %sum = linalg.matmul ins(%h, %h : tensor<4x4xf32>, tensor<4x4xf32>) outs(%wide : tensor<4x4xf32>) -> tensor<4x4xf32>
+      %next = math.tanh %sum : tensor<4x4xf32>
+      return %next : tensor<4x4xf32>
+    }
+    func.func @main(%start: tensor<4x4xf32>, %rows: tensor<5x4xf32>, %flip: i1) -> tensor<4x4xf32> {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c5 = arith.constant 5 : index
+      %last = scf.for %i = %c0 to %c5 step %c1 iter_args(%h = %start) -> tensor<4x4xf32> {
+        %row = tensor.extract_slice %rows[%i, 0] [1, 4] [1, 1] : tensor<5x4xf32> to tensor<4xf32>
+        %next = func.call @step(%h, %row) : (tensor<4x4xf32>, tensor<4xf32>) -> tensor<4x4xf32>
+        scf.yield %next : tensor<4x4xf32>
+      }
+      %result = scf.if %flip -> tensor<4x4xf32> {
+        %flipped = arith.negf %last : tensor<4x4xf32>
+        scf.yield %flipped : tensor<4x4xf32>
+      } else {
+        scf.yield %last : tensor<4x4xf32>
+      }
+      return %result : tensor<4x4xf32>
+    }""")
+    function, (start, rows, _) = load(module, backend="opencl"), random_inputs(module)
+    reads, read = [], device._read
+    monkeypatch.setattr(device, "_read", lambda *arguments: reads.append(read(*arguments)))
+    wanted = start
+    for row in rows:
+        wanted = np.tanh(wanted @ wanted + row)
+    assert_agree([*function(start, rows, True), *function(start, rows, False)], [-wanted, wanted])
+    assert len(reads) == 2
+
+
+def test_results_share_no_memory_with_arguments_each_other_or_later_calls(square):
+    first, second, flat = square(X)
+    row = square(X + 1)[0][1]
+    for _ in range(3):
+        square(X + 2)
+    first[:], flat[:] = -1, -1
+    assert second.tolist() == (X * X).tolist() and row.tolist() == [16, 25, 36] and X[0, 1] == 1
+
+
+def test_arrays_can_stay_on_the_device(square):
+    source = X.copy()
+    resident = square.put(source)
+    source[:] = 0
+    once = square.on_device(resident)[0]
+    assert isinstance(once, DeviceArray) and once.shape == (2, 3)
+    once.numpy()[:] = 0
+    assert square(once)[0].tolist() == (X**4).tolist()
+
+
+def test_strided_and_read_only_arguments(square):
+    for array in (X[::-1, ::-1], np.asfortranarray(X), np.broadcast_to(X[0], (2, 3)), X.astype(">f4")):
+        assert square(array)[0].tolist() == (array * array).tolist()
+
+
+def test_threads_can_share_a_function(square):
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda number: square(X + number)[0], range(60)))
+    assert all(np.array_equal(result, (X + number) ** 2) for number, result in enumerate(results))
+
+
+@pytest.mark.parametrize(
+    ("array", "message"), [(X.T, r"the shape \(3, 2\)"), (X.astype(float), "float32, not float64")]
+)
+def test_a_wrong_argument_is_named(square, array, message):
+    for given in (array, square.put(array)):
+        with pytest.raises(DiagnosticError, match=rf"argument 0 \(%x\).*{message}"):
+            square(given)
+
+
+def test_batches_must_agree(device):
+    type = "tensor<?xf32>"
+    module = parse(f"""func.func @main(%x: {type}, %y: {type}) -> {type} {{
+      %sum = linalg.add ins(%x, %y : {type}, {type}) outs(%x : {type}) -> {type}
+      return %sum : {type}
+    }}""")
+    function = load(module, backend="opencl")
+    assert function(X[0], X[1])[0].tolist() == [3, 5, 7]
+    with pytest.raises(DiagnosticError, match="one size for '\\?', and is given 3 and 6"):
+        function(X[0], X.ravel())
+
+
+def test_work_that_is_in_no_kernel_is_refused_with_its_reason(device):
+    type = "tensor<?x?xf32>"
+    module = parse(f"""func.func @main(%x: {type}) -> {type} {{
+      %y = linalg.exp ins(%x : {type}) outs(%x : {type}) -> {type}
+      return %y : {type}
+    }}""")
+    with pytest.raises(DiagnosticError, match=":2:.*its sizes are dynamic"):
+        load(module, backend="opencl")
+
+
+def test_a_missing_device_or_extra_says_what_to_do(device, monkeypatch):
+    with pytest.raises(DiagnosticError, match="no OpenCL device 'abacus'; there are 0"):
+        load(parse(SQUARE), backend="opencl", device="abacus")
+    for backend, package in (("opencl", "pyopencl"), ("cuda", "cuda.bindings.driver")):
+        monkeypatch.setitem(sys.modules, package, None)
+        with pytest.raises(DiagnosticError, match=rf"pip install 'stair\[{backend}\]'"):
+            load(parse(SQUARE), backend=backend)
+
+
+def custom(code, attributes=""):
+    return parse(f"""func.func @main(%x: tensor<2x3xf32>) -> tensor<2x3xf32> {{
+      %y = kernel.fused [%i < 2, %j < 3] ins(%a = %x : tensor<2x3xf32>) outs(%out : tensor<2x3xf32>) tile [1, 2] {{
+        %v = kernel.load %a[%i, %j]
+        %w = kernel.custom mine(x = %v) "{code}" {attributes} : f32
+        kernel.store %w to %out[%i, %j]
+      }}
+      return %y : tensor<2x3xf32>
+    }}""")
+
+
+def test_a_custom_component_has_headers_macros_and_plain_braces(device, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.h").write_text("#define SHIFT 100\n")
+    code = "const {{type}} table[1][2] = {{1, 2}}; {{result}} = {{id}}_TWICE({{ x }}) + table[0][1] + SHIFT;"
+    module = custom(code, '{headers = ["mine.h"], macros = ["{{id}}_TWICE(v) (2 * (v))"]}')
+    assert load(module, backend="opencl")(X)[0].tolist() == (2 * X + 102).tolist()
+    with pytest.raises(DiagnosticError, match=":4:.*say what it computes"):
+        load(module)
+
+
+def test_a_fault_in_custom_code_is_located(device):
+    with pytest.raises(DiagnosticError, match="(?s):4:.*cannot be compiled.*nonsense"):
+        load(custom("{{result}} = nonsense;"), backend="opencl")
+
+
+def test_building_gives_the_same_whatever_the_names():
+    text = (EXAMPLES / "dense.mlir").read_text()
+    op = first_kernel(parse(text))
+    kernel = build(op)
+    assert kernel == build(op) == build(first_kernel(parse(text)))
+    assert [it.role for it in kernel.arguments] == ["pointer", "offset", "row_stride", *["pointer"] * 3]
+    assert (kernel.window.tiles(), kernel.window.groups()) == ((1, 5, 5), 25)
+    assert f"{kernel.name}(" in kernel.source and kernel.options == ("-cl-std=CL1.2",)
+
+    def changed(old, new):
+        other = build(first_kernel(parse(text.replace(old, new))))
+        return other.config_id != kernel.config_id, other.name != kernel.name
+
+    assert changed("%relu", "%float") == (False, False)
+    assert changed("[4, 8]", "[2, 8]") == changed("top_left", "top_right") == (False, True)
+    assert changed("0.0", "1.0") == changed("33", "34") == (True, True)
+
+
+def test_a_strided_argument_follows_its_offset_and_stride(device):
+    import pyopencl as cl
+    import pyopencl.array
+
+    module = parse_file(EXAMPLES / "dense.mlir")
+    kernel, (x, weights, bias) = build(first_kernel(module)), random_inputs(module)
+    queue = cl.CommandQueue(cl.Context([device._device]))
+    arrays = [cl.array.to_device(queue, it) for it in (np.pad(x, [(1, 0), (2, 5)]), weights, bias, x @ weights)]
+    function = cl.Kernel(cl.Program(queue.context, kernel.source).build(list(kernel.options)), kernel.name)
+    group = kernel.window.group
+    buffers = [it.data for it in arrays]
+    function(queue, (kernel.window.groups() * group,), (group,), buffers[0], np.int32(42), np.int32(40), *buffers[1:])
+    assert_agree([arrays[3].get()], [np.maximum(x @ weights + bias, 0)])
+
+
+def test_the_tuner_remembers(device, tmp_path, monkeypatch):
+    path = tmp_path / "deep" / "tuning.json"
+    (kernel,) = load(parse(SQUARE), backend="opencl", tune=path).kernels
+    stored = json.loads(path.read_text())
+    ((key, best),) = stored["best"].items()
+    assert key.endswith(kernel.config_id) and best == str(kernel.schedule)
+    stored["best"][key] = "tiles 4x16, 16 lanes, groups of 64, bottom_right"
+    path.write_text(json.dumps(stored))
+    monkeypatch.delattr(tuner.Tuner, "_fastest")
+    again = load(parse(SQUARE), backend="opencl", tune=path)
+    assert again.kernels[0].schedule.rows == 4 and again(X)[0].tolist() == (X * X).tolist()
+
+
+def test_the_tuner_overwrites_no_other_file(device, tmp_path):
+    (path := tmp_path / "notes.json").write_text('{"mine": 1}')
+    with pytest.raises(DiagnosticError, match="not a file of tuning results"):
+        load(parse(SQUARE), backend="opencl", tune=path)
+    assert path.read_text() == '{"mine": 1}'
+
+
+def test_stair_emit(stair_cli, nvrtc):
+    status, source, _ = stair_cli("emit", "--target", "cuda", EXAMPLES / "attention.mlir")
+    assert status == 0 and source.count("__global__") == 3 and nvrtc(source)
+    status, _, errors = stair_cli("emit", "--target", "cuda", "--processor", "cpu", stdin=SQUARE)
+    assert status == 1 and "takes only 'gpu'" in errors

@@ -1,0 +1,124 @@
+"""Every op of arith and math in a kernel, on awkward values, against the interpreter."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from stair.backends import emit, load
+from stair.dialects.arith import FLOAT_PREDICATES, INTEGER_PREDICATES
+from stair.ir import numpy_dtype
+from stair.parser import parse
+
+UNARY = "absf ceil floor round roundeven trunc sqrt rsqrt cbrt exp exp2 expm1 log log2 log10 log1p erf erfc sin cos"
+UNARY += " tan asin acos atan sinh cosh tanh asinh acosh atanh"
+FLOAT_BINARY = "arith.addf arith.subf arith.mulf arith.divf arith.remf arith.maximumf arith.minimumf arith.maxnumf"
+FLOAT_BINARY += " arith.minnumf math.atan2 math.copysign math.powf"
+INTEGER_BINARY = "addi subi muli andi ori xori maxsi minsi maxui minui"
+DIVISIONS = "divsi divui remsi remui ceildivsi ceildivui floordivsi"
+FLOATS = [0.0, -0.0, 0.5, -1.5, 2.5, 3.0, 88.5, -100.0, 1e-3, np.inf, -np.inf, np.nan]
+
+
+def float_ops(t):
+    bits = f"i{t.lstrip('bf')}"
+    yield from ((f"math.{name} %a : {t}", t) for name in UNARY.split())
+    yield from ((f"{name} %a, %b : {t}", t) for name in FLOAT_BINARY.split())
+    yield from ((f"arith.cmpf {name}, %a, %b : {t}", "i1") for name in FLOAT_PREDICATES)
+    yield from ((f"math.is{name} %a : {t}", "i1") for name in ("nan", "inf", "finite", "normal"))
+    yield from ((f"arith.{name}imumf %one, %a : {t}", t) for name in ("max", "min"))
+    yield from [
+        (f"arith.negf %a : {t}", t),
+        (f"math.fma %a, %b, %one : {t}", t),
+        (f"arith.select %less, %a, %b : {t}", t),
+    ]
+    yield from [(f"arith.bitcast %tame : {t} to {bits}", bits), (f"arith.fptosi %tame : {t} to i32", "i32")]
+    yield (f"arith.truncf %a : {t} to f32", "f32") if t == "f64" else (f"arith.extf %a : {t} to f64", "f64")
+
+
+def integer_ops(t):
+    yield from ((f"arith.{name} %a, %b : {t}", t) for name in INTEGER_BINARY.split())
+    yield from ((f"arith.cmpi {name}, %a, %b : {t}", "i1") for name in INTEGER_PREDICATES)
+    yield from ((f"arith.{name} %a : {t} to f32", "f32") for name in ("sitofp", "uitofp"))
+    yield from ((f"arith.{name} %a : {t} to index", "index") for name in ("index_cast", "index_castui"))
+    if t != "i1":
+        yield from ((f"arith.{name} %a, %divisor : {t}", t) for name in DIVISIONS.split())
+        yield from ((f"arith.{name} %a, %small : {t}", t) for name in ("shli", "shrsi", "shrui"))
+        yield from ((f"math.{name} %a : {t}", t) for name in ("absi", "ctlz", "cttz", "ctpop"))
+        yield from [(f"math.ipowi %a, %small : {t}", t), (f"arith.trunci %a : {t} to i1", "i1")]
+        yield from ((f"arith.{name}#1", "i1" if name == "addui" else t) for name in ("addui", "mulsi", "mului"))
+
+
+FLOAT_SETUP = """%one = arith.constant 1.0 : T
+  %less = arith.cmpf olt, %a, %b : T
+  %finite = math.isfinite %a : T
+  %tame = arith.select %finite, %a, %one : T"""
+INTEGER_SETUP = """%seven = arith.constant 7 : T
+  %two = arith.constant 2 : T
+  %small = arith.andi %b, %seven : T
+  %plain = arith.cmpi ult, %small, %seven : T
+  %nonzero = arith.ori %b, %two : T
+  %even = arith.shli %nonzero, %two : T
+  %divisor = arith.select %plain, %even, %seven : T
+  %addui:2 = arith.addui_extended %a, %b : T, i1
+  %mulsi:2 = arith.mulsi_extended %a, %b : T
+  %mului:2 = arith.mului_extended %a, %b : T"""
+
+
+def program(t, size, tile):
+    ops = list((float_ops if "f" in t else integer_ops)(t))
+    setup = FLOAT_SETUP if "f" in t else INTEGER_SETUP * (t != "i1")
+    lines = ["%a = kernel.load %left[%i]", "%b = kernel.load %right[%i]", setup.replace("T", t)]
+    for at, (text, _) in enumerate(ops):
+        name = text.replace("arith.", "%") if "#" in text else f"%v{at}"
+        lines += [f"{name} = {text}"] * ("#" not in text) + [f"kernel.store {name} to %out{at}[%i]"]
+    types, operand = [f"tensor<{size}x{type}>" for _, type in ops], f"tensor<{size}x{t}>"
+    outs = ", ".join(f"%out{at} : {type}" for at, type in enumerate(types))
+    text = f"""func.func @main(%x: {operand}, %y: {operand}) -> ({", ".join(types)}) {{
+      %r:{len(ops)} = kernel.fused [%i < {size}] ins(%left = %x : {operand}, %right = %y : {operand}) outs({outs}) {tile} {{
+        {chr(10).join(lines)}
+      }}
+      return {", ".join(f"%r#{at}" for at in range(len(ops)))} : {", ".join(types)}
+    }}"""
+    return parse(text), [text for text, _ in ops]
+
+
+def samples(t):
+    dtype = numpy_dtype(parse(f"func.func private @f({t})").regions[0].block.ops[0].function_type.inputs[0])
+    if "f" in t or t == "i1":
+        values = FLOATS if "f" in t else [0, 1]
+    else:
+        values = [0, 1, -1, 2, 7, -9, np.iinfo(dtype).max, np.iinfo(dtype).min]
+    return [np.array(column).astype(dtype) for column in zip(*itertools.product(values, repeat=2), strict=True)]
+
+
+TYPES = ["f32", "f64", "f16", "bf16", "i1", "i8", "i16", "i32", "i64"]
+
+
+@pytest.mark.parametrize(("type", "lanes"), [*((it, 1) for it in TYPES), ("f32", 4), ("f64", 2), ("i1", 2), ("i8", 2)])
+def test_ops_agree_with_the_interpreter(device, type, lanes):
+    arrays = samples(type)
+    module, names = program(type, len(arrays[0]), f"tile [1, {lanes}]")
+    tolerance = {"f64": 1e-13, "f16": 2e-3, "bf16": 1e-2}.get(type, 2e-6)
+    for name, got, wanted in zip(names, load(module, backend="opencl")(*arrays), load(module)(*arrays), strict=True):
+        assert got.dtype == wanted.dtype, name
+        if wanted.dtype.kind in "biu":
+            np.testing.assert_array_equal(got, wanted, err_msg=name)
+        else:
+            np.testing.assert_allclose(got.astype(float), wanted.astype(float), tolerance, 1e-37, err_msg=name)
+
+
+@pytest.mark.parametrize("type", TYPES)
+def test_ops_compile_as_cuda(nvrtc, type):
+    assert nvrtc(emit(program(type, 64, "")[0], target="cuda"))
+
+
+def test_the_vector_exponential_is_within_two_units_in_the_last_place(device):
+    module = parse("""func.func @main(%x: tensor<200000xf32>) -> tensor<200000xf32> {
+      %y = math.exp %x : tensor<200000xf32>
+      return %y : tensor<200000xf32>
+    }""")
+    assert "exp_float" in emit(module)
+    x = np.linspace(-110, 88.72, 200000, dtype=np.float32)
+    exact = np.exp(x.astype(float))
+    errors = np.abs(load(module, backend="opencl")(x)[0] - exact) / np.spacing(exact.astype(np.float32))
+    assert errors.max() <= 2

@@ -1,0 +1,77 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from stair.backends import emit, load
+
+from .graphs import Program, check_on_device
+from .schedules import CASES, SETTINGS
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_interpreter_agrees_with_numpy(name):
+    CASES[name].check(SETTINGS[:1])
+
+
+@pytest.mark.parametrize("processor", ["cpu", "gpu"])
+@pytest.mark.parametrize("name", CASES)
+def test_a_schedule_agrees_with_numpy(device, name, processor):
+    CASES[name].check(SETTINGS[:2], backend="opencl", processor=processor)
+
+
+@pytest.mark.parametrize("batch", [0, 1, 4, 1031])
+def test_one_kernel_takes_any_batch(device, batch):
+    CASES["a batch"].check(SETTINGS[:2], batch, backend="opencl")
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_fusion_keeps_the_meaning_of_a_random_graph(seed):
+    program = Program(seed, steps=12)
+    program.check(load(program.fused()))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_random_graph_agrees_with_the_interpreter(device, seed):
+    check_on_device(seed, "gpu" if seed % 3 == 2 else "cpu")
+
+
+def under_oclgrind(oclgrind, *arguments):
+    command = [oclgrind, "--data-races", "--uniform-writes", sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_no_schedule_or_clipping_strays_or_races(oclgrind):
+    done = under_oclgrind(oclgrind, Path(__file__).with_name("schedules.py"))
+    assert done.stderr == ""
+    assert set(done.stdout.split()) == {"cpu-tiles", "cpu-rows", "gpu-tiles", "gpu-rows", "gpu-shared"}
+
+
+def test_no_random_graph_strays_or_races(oclgrind):
+    done = under_oclgrind(oclgrind, Path(__file__).with_name("graphs.py"), 0, 10)
+    assert done.stderr == ""
+    assert len(done.stdout.splitlines()) == 20
+
+
+def test_oclgrind_would_report_a_fault(oclgrind):
+    script = """
+import pyopencl as cl
+context = cl.create_some_context(False)
+queue, cells = cl.CommandQueue(context), cl.Buffer(context, cl.mem_flags.READ_WRITE, 16)
+cl.Program(context, "kernel void f(global int* a) { a[0] = 1; a[4] = 1; }").build().f(queue, (2,), (1,), cells).wait()
+"""
+    report = under_oclgrind(oclgrind, "-c", script).stderr
+    assert "Invalid write" in report and "data race" in report
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_cuda_compiles(nvrtc, name):
+    assert nvrtc(emit(CASES[name].module(*SETTINGS[:2]), target="cuda")).startswith(b"\x7fELF")
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_random_graph_compiles_as_cuda(nvrtc, seed):
+    assert nvrtc(emit(Program(seed).fused(retile=seed % 2), target="cuda")).startswith(b"\x7fELF")
