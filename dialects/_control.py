@@ -8,7 +8,6 @@ from ..ir import (
     Argument,
     Block,
     FloatType,
-    IntegerAttr,
     IntegerType,
     NoCustomForm,
     Operation,
@@ -16,16 +15,16 @@ from ..ir import (
     Region,
     Type,
     Value,
-    kinds,
 )
 from ..ir.diagnostics import counted
+from ._elementwise import enumeration
 
 # How an atomic update or a parallel reduction combines two values. MLIR stores the position in this list.
 COMBINERS = (
     *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu"),
     *("minimumf", "minnumf", "mins", "minu", "mulf", "muli", "ori", "xori"),
 )
-COMBINER = kinds.keyword(COMBINERS, lambda word: IntegerAttr(COMBINERS.index(word)))
+COMBINER = enumeration(COMBINERS)
 
 
 def listed(types: Iterable[Type]) -> str:
@@ -96,9 +95,9 @@ def print_branches(op: Operation, printer: Printer, elide: Sequence[str] = ()) -
     printer.attribute_dict(op, elide)
 
 
-def check_branches(op: Operation, needs_else: bool = True) -> None:
+def check_branches(op: Operation) -> None:
     then_region, else_region = op.regions
-    if needs_else and op.results and not else_region.blocks:
+    if op.results and not else_region.blocks:
         raise op.error("has results, so it needs an 'else' region")
     for region in op.regions if else_region.blocks else (then_region,):
         check_yield(op, only_block(op, region), op.result_types)

@@ -13,6 +13,7 @@ from ..ir import (
     FloatType,
     Grammar,
     IndexType,
+    IntegerAttr,
     IntegerType,
     Misread,
     Operand,
@@ -27,6 +28,7 @@ from ..ir import (
     VectorType,
     did_you_mean,
     i1,
+    i64,
     kinds,
 )
 
@@ -69,6 +71,12 @@ SIZED_INTEGERS = Constraint(
     "a signless integer, or a tensor or vector of them,", lambda type: is_signless(scalar_of(type))
 )
 BOOLEANS = Constraint("i1, or a tensor or vector of i1,", lambda type: scalar_of(type) == i1)
+
+
+def enumeration(words: Sequence[str], type: Type = i64) -> kinds.Kind[str]:
+    """Stored as its position. It may be typed in quotes, as older files do."""
+    bare = kinds.keyword(words, lambda word: IntegerAttr(words.index(word), type))
+    return kinds.Kind(bare.description, bare.wrap, bare.unwrap, "KEY", bare.spell)
 
 
 def _words(words: Iterable[str]) -> frozenset[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from ..ir import (
@@ -28,7 +27,6 @@ from ..ir import (
     element_type,
     i1,
     i32,
-    i64,
     index,
     kinds,
 )
@@ -46,6 +44,7 @@ from ._elementwise import (
     OverflowAttr,
     booleans_like,
     check_shapes,
+    enumeration,
     is_signless,
 )
 
@@ -113,12 +112,6 @@ INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt
 _ORDERINGS = ("eq", "gt", "ge", "lt", "le", "ne")
 FLOAT_PREDICATES = ("false", *(f"o{it}" for it in _ORDERINGS), "ord", *(f"u{it}" for it in _ORDERINGS), "uno", "true")
 _ROUNDINGS = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
-
-
-def _enumeration(words: Sequence[str], type: Type = i64) -> kinds.Kind[str]:
-    """Stored as its position. It may be typed in quotes, as older files do."""
-    bare = kinds.keyword(words, lambda word: IntegerAttr(words.index(word), type))
-    return kinds.Kind(bare.description, bare.wrap, bare.unwrap, "KEY", bare.spell)
 
 
 def _type_of(value: Attribute) -> Type:
@@ -336,7 +329,7 @@ class MinNumFOp(FloatBinaryOp, name="arith.minnumf"):
 class CmpIOp(Operation, name="arith.cmpi"):
     """Compares two integers. Predicates that start with `s` read them as signed, and with `u` as unsigned."""
 
-    predicate = Property(_enumeration(INTEGER_PREDICATES))
+    predicate = Property(enumeration(INTEGER_PREDICATES))
     lhs, rhs, result = Operand(INTEGERS), Operand(like="lhs"), Result(like="lhs", by=booleans_like)
     traits, format = (Pure,), "$predicate, $lhs, $rhs : type($lhs)"
 
@@ -344,7 +337,7 @@ class CmpIOp(Operation, name="arith.cmpi"):
 class CmpFOp(Operation, name="arith.cmpf"):
     """Compares two floats. With a NaN, predicates that start with `o` are false, and those with `u` true."""
 
-    predicate = Property(_enumeration(FLOAT_PREDICATES))
+    predicate = Property(enumeration(FLOAT_PREDICATES))
     lhs, rhs, result = Operand(FLOATS), Operand(like="lhs"), Result(like="lhs", by=booleans_like)
     fastmath = FASTMATH
     traits, format = (Pure,), "$predicate, $lhs, $rhs{ fastmath$fastmath} : type($lhs)"
@@ -375,7 +368,7 @@ class SelectOp(Operation, name="arith.select"):
             check_shapes(self)
 
 
-_ROUNDING = Property(_enumeration(_ROUNDINGS, i32), default=None)
+_ROUNDING = Property(enumeration(_ROUNDINGS, i32), default=None)
 
 
 class _CastOp(Operation):

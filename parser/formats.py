@@ -34,11 +34,12 @@ class _Rule:
                 self.text += f'{terminal.lower()}_list: {terminal} ("," {terminal})*\n'
 
     def _sequence(self, elements: list[Element], needs_anchor: bool) -> str:
-        """The first field of an optional group is its anchor: it cannot be left out on its own."""
+        """The first field of an optional group is its anchor: it cannot be left out on its own, but in `[]`."""
         words = []
         for element in elements:
             if isinstance(element, str):
                 words += map(json.dumps, re.findall(rf"{BARE_NAME}|->|\S", element))
+                needs_anchor &= not element.endswith("[")
             elif isinstance(element, Group):
                 words.append(f"[{self._sequence(element.elements, needs_anchor=True)}]")
             else:

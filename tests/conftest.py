@@ -22,10 +22,10 @@ def mlir_opt():
     if program is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs mlir-opt 22 (Debian: mlir-22-tools)")
 
-    def run(text, *flags):
+    def run(text, *flags, check=True):
         data = text.encode("utf-8", "surrogateescape")
         done = subprocess.run([program, "--allow-unregistered-dialect", *flags], input=data, capture_output=True)
-        assert done.returncode == 0, f"mlir-opt refuses it: {done.stderr.decode(errors='replace')}"
+        assert done.returncode == 0 or not check, f"mlir-opt refuses it: {done.stderr.decode(errors='replace')}"
         return done.stdout.decode("utf-8", "surrogateescape")
 
     return run

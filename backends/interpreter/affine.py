@@ -75,8 +75,6 @@ def _for(op: affine.ForOp) -> Function:
 def _if(op: affine.IfOp) -> Function:
     condition = op.condition
     tests = [(evaluator(side, condition.num_dims), is_equality) for side, is_equality in condition.constraints]
-    if op.results and not op.else_region.blocks:
-        raise Fault("has results, so it cannot run without an 'else' region")
 
     def run(*inputs: Any) -> Requests:
         holds = all(side(inputs) == 0 if is_equality else side(inputs) >= 0 for side, is_equality in tests)

@@ -30,10 +30,10 @@ from .inputs import SUBSCRIPTS, check_inputs, read_spelled, subscripts_text
 Access = tuple[Value, AffineMap, Sequence[Value]]
 
 
-def _check_access(op: Operation, memref: Value, map: AffineMap, inputs: Sequence[Value]) -> None:
+def _check_access(op: Operation, memref: Value, map: AffineMap, inputs: Sequence[Value], strict: bool = True) -> None:
     if (rank := memref_type(memref).rank) != len(map.results):
         raise op.error(f"needs {counted(rank, 'subscript')} for {memref.type}, not {len(map.results)}")
-    check_inputs(op, map, inputs, strict=False)
+    check_inputs(op, map, inputs, strict)
 
 
 def _access_text(printer: Printer, memref: Value, map: AffineMap, inputs: Sequence[Value]) -> str:
@@ -137,7 +137,7 @@ class PrefetchOp(Prefetch, name="affine.prefetch"):
         return subscripts_text(printer, self.map, self.indices)
 
     def check_place(self) -> None:
-        _check_access(self, self.memref, self.map, self.indices)
+        _check_access(self, self.memref, self.map, self.indices, strict=False)
 
 
 class _Dma(Operation):

@@ -143,7 +143,8 @@ def is_affine(value: Value, as_symbol: bool) -> bool:
         if owner is None or owner.definition is None or Isolated in owner.traits:
             continue
         if source is None:
-            if as_symbol or owner.name not in ("affine.for", "affine.parallel"):
+            is_counter = owner.name == "affine.parallel" or value is getattr(owner, "counter", None)
+            if as_symbol or not (is_counter and owner.dialect == "affine"):
                 return False
         elif source.definition is not None and not source.name.endswith(".dim"):
             if Pure not in source.traits:

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...ir import (
     AffineConstant,
+    AffineExpr,
     AffineMap,
     AffineSet,
     AffineSymbol,
@@ -83,12 +84,12 @@ def _read_bound(reader: Reader, word: str, has_word: bool | None, bound: int | s
 
 
 def _bound_text(printer: Printer, word: str, map: AffineMap, inputs: Sequence[Value]) -> str:
-    if map == _ONE_SYMBOL:
-        return printer.text(inputs[0])
-    if len(map.results) > 1:
+    first, *others = map.results
+    if others:
         return f"{word} {applied_text(printer, map, inputs)}"
-    is_number = not inputs and isinstance(map.results[0], AffineConstant)
-    return str(map.results[0]) if is_number else applied_text(printer, map, inputs)
+    if map == _ONE_SYMBOL:
+        return printer.join(inputs)
+    return str(first) if not inputs and isinstance(first, AffineConstant) else applied_text(printer, map, inputs)
 
 
 def _for_header(counter: str, *parts: Any) -> Entry:
@@ -201,8 +202,7 @@ class IfOp(Operation, name="affine.if"):
 
     def verify(self) -> None:
         check_inputs(self, self.condition, self.inputs)
-        # MLIR lets the second region be missing even where there are results.
-        check_branches(self, needs_else=False)
+        check_branches(self)
 
 
 def _group_sizes(sizes: Sequence[int]) -> DenseElementsAttr:
@@ -211,6 +211,13 @@ def _group_sizes(sizes: Sequence[int]) -> DenseElementsAttr:
 
 def _sizes(groups: DenseElementsAttr) -> list[int]:
     return groups.words() * (groups.type.size if groups.is_splat else 1)
+
+
+def _constants(*steps: AffineExpr) -> list[int]:
+    for step in steps:
+        if not isinstance(step, AffineConstant):
+            raise ValueError(f"the steps of an affine loop are constants, not {step}")
+    return [step.evaluate(()) for step in steps]
 
 
 class ParallelOp(Operation, name="affine.parallel"):
@@ -234,9 +241,10 @@ class ParallelOp(Operation, name="affine.parallel"):
         upper: "(" (least ("," least)*)? ")"
         greatest: AFFINE | "max" "(" AFFINE ("," AFFINE)* ")"
         least: AFFINE | "min" "(" AFFINE ("," AFFINE)* ")"
-        steps: "step" "(" (INTEGER ("," INTEGER)*)? ")"
+        steps: "step" "(" (AFFINE ("," AFFINE)*)? ")"
         reductions: "reduce" "(" STRING ("," STRING)* ")"
         """,
+        steps=_constants,
         header=lambda counters, *rest: Entry([Argument(name, index) for name in counters or ()], rest),
     )
 
@@ -290,5 +298,5 @@ class ParallelOp(Operation, name="affine.parallel"):
         if len(self.reductions) != len(self.results):
             raise self.error(f"needs a reduction for each of its {counted(len(self.results), 'result')}")
         for combiner, type in zip(self.reductions, self.result_types, strict=True):
-            check_combiner(self, combiner, type)
+            check_combiner(self, str(combiner), type)
         check_yield(self, only_block(self, self.body, [index] * count), self.result_types)

@@ -76,9 +76,8 @@ def _has_strides(op: Operation) -> bool:
 
 
 def _check_result(op: Operation, wanted: MemRefType) -> None:
-    given = memref_type(op.results[0])
-    if evolve(given, layout=layouts.strided(given)) != evolve(wanted, layout=layouts.strided(wanted)):
-        raise op.error(f"gives {wanted}, not {given}")
+    if op.results[0].type != wanted:
+        raise op.error(f"gives {wanted}, not {op.results[0].type}")
 
 
 def _check_no_layouts(op: Operation) -> None:
@@ -240,8 +239,10 @@ class ExpandShapeOp(ExpansionOp, name="memref.expand_shape"):
 
     def verify(self) -> None:
         super().verify()
+        shape = memref_type(self.result).dims
+        if not shapes_agree(known(self.mixed_output_shape), shape):
+            raise self.error(f"has an output_shape that is not that of {self.result.type}")
         if _has_strides(self):
-            shape = memref_type(self.result).dims
             _check_result(self, _regrouped(self.source, self.reassociation, shape, is_expansion=True))
 
 
@@ -314,7 +315,9 @@ class TransposeOp(Operation, name="memref.transpose"):
         if map != AffineMap.select(rank, self.order) or sorted(self.order) != list(range(rank)):
             raise self.error(f"needs a permutation of {counted(rank, 'dimension')}, not {map}")
         if _has_strides(self):
-            _check_result(self, _transposed(self.source, self.order))
+            wanted, given = _transposed(self.source, self.order), memref_type(self.result)
+            if evolve(given, layout=layouts.strided(given)) != wanted:
+                _check_result(self, wanted)
 
 
 class ReshapeOp(Operation, name="memref.reshape"):

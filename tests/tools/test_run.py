@@ -1,0 +1,84 @@
+import json
+
+import numpy as np
+import pytest
+
+from stair.tools.cli import main
+
+TEXT = """
+func.func @main(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<?xf32> {
+  %quotient = arith.divf %x, %y : tensor<?xf32>
+  return %quotient : tensor<?xf32>
+}
+func.func @set(%m: memref<2xi32>, %k: i32) -> i32 {
+  %old = affine.load %m[1] : memref<2xi32>
+  affine.store %k, %m[1] : memref<2xi32>
+  return %old : i32
+}
+func.func @negate(%x: tensor<2xf8E5M2>) -> tensor<2xf8E5M2> {
+  %y = arith.negf %x : tensor<2xf8E5M2>
+  return %y : tensor<2xf8E5M2>
+}
+"""
+X, Y = np.array([1, 6], np.float32), np.array([2, 3], np.float32)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "f.mlir").write_text(TEXT)
+
+    def call(*arguments):
+        try:
+            status = main(["run", "f.mlir", *arguments])
+        except SystemExit as exit:
+            status = exit.code
+        return status, *capsys.readouterr()
+
+    return call
+
+
+def test_lists_in_and_text_out(run):
+    assert run("[1, 6]", "[2, 3]") == (0, "out0: float32[2] = [0.5, 2. ]\n", "")
+
+
+def test_json_spells_what_it_has_no_number_for(run):
+    _, printed, _ = run("--json", "[1, nan, -inf]", "[0, 1, 1]")
+    assert json.loads(printed) == {"out0": {"dtype": "float32", "shape": [3], "values": ["inf", "nan", "-inf"]}}
+
+
+@pytest.mark.parametrize("arrays", [{"arg1": Y, "arg0": X, "out0": X}, {"arr_0": X, "arr_1": Y}, {"y": Y, "x": X}])
+def test_an_npz_file_holds_the_arguments_by_number_or_by_name(arrays, run):
+    np.savez("in.npz", **arrays)
+    assert run("in.npz", "-o", "out.npz")[0] == 0
+    assert np.load("out.npz")["out0"].tolist() == [0.5, 2]
+
+
+def test_memrefs_are_written_after_the_results(run):
+    assert run("--function", "set", "[3, 4]", "-7")[1] == "out0: int32 = 4\narg0: int32[2] = [ 3, -7]\n"
+
+
+def test_narrow_floats_pass_through_a_file(run):
+    assert run("-f", "negate", "[1.5, -4]", "-o", "once.npy")[0] == 0
+    assert json.loads(run("-f", "negate", "once.npy", "--json")[1])["out0"]["values"] == [1.5, -4]
+
+
+def test_bad_input_and_bad_calls(run, tmp_path):
+    np.save("doubles.npy", X.astype(float))
+    np.save("objects.npy", np.array([{}]))
+    np.savez("other.npz", z=X)
+    (tmp_path / "text.npy").write_text("1, 2")
+    (tmp_path / "cut.npz").write_bytes((tmp_path / "other.npz").read_bytes()[:90])
+    for arguments, status, message in [
+        ([], 1, "f.mlir:2:1: error: @main takes 2 arguments, not 0"),
+        (["doubles.npy", "[1, 2]"], 1, "so it takes float32, not float64"),
+        (["objects.npy"], 1, "cannot read objects.npy"),
+        (["missing.npy"], 1, "cannot read missing.npy: No such file"),
+        (["text.npy"], 1, "not one of numpy's files"),
+        (["cut.npz"], 1, "cannot read cut.npz"),
+        (["other.npz"], 1, "it holds z, and none of them is arg0 or arr_0 or x"),
+        (["x.csv"], 2, "'x.csv' is not a .npy or .npz file"),
+        (["-f", "set", "[1, 2]", "3", "-o", "two.npy"], 2, "write an .npz file"),
+    ]:
+        got, _, errors = run(*arguments)
+        assert (got, message in errors) == (status, True), errors
