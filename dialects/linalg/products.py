@@ -8,7 +8,9 @@ from ...ir import AffineMap, Builder, Value
 from .named import CAST, NamedOp, RemappableOp, maps_of, multiply_add
 
 
-class _ProductOp(NamedOp):
+class ProductOp(NamedOp):
+    """Adds products to its output, at the indices that `formula` gives. See `maps_of`."""
+
     formula: ClassVar[str]
     input_count = 2
 
@@ -61,55 +63,55 @@ class BatchReduceMatmulOp(_ContractionOp, name="linalg.batch_reduce_matmul"):
     formula = "bmnk: bmk, bkn -> mn"
 
 
-class QuantizedMatmulOp(_ProductOp, name="linalg.quantized_matmul"):
+class QuantizedMatmulOp(ProductOp, name="linalg.quantized_matmul"):
     """A matrix product, with a zero point for each factor."""
 
     formula, input_count = "mnk: mk, kn, , -> mn", 4
 
 
-class QuantizedBatchMatmulOp(_ProductOp, name="linalg.quantized_batch_matmul"):
+class QuantizedBatchMatmulOp(ProductOp, name="linalg.quantized_batch_matmul"):
     """A batch of matrix products, with a zero point for each factor."""
 
     formula, input_count = "bmnk: bmk, bkn, , -> bmn", 4
 
 
-class MatvecOp(_ProductOp, name="linalg.matvec"):
+class MatvecOp(ProductOp, name="linalg.matvec"):
     """A matrix times a vector."""
 
     formula = "mk: mk, k -> m"
 
 
-class VecmatOp(_ProductOp, name="linalg.vecmat"):
+class VecmatOp(ProductOp, name="linalg.vecmat"):
     """A vector times a matrix."""
 
     formula = "nk: k, kn -> n"
 
 
-class BatchMatvecOp(_ProductOp, name="linalg.batch_matvec"):
+class BatchMatvecOp(ProductOp, name="linalg.batch_matvec"):
     """A batch of matrices times vectors."""
 
     formula = "bmk: bmk, bk -> bm"
 
 
-class BatchVecmatOp(_ProductOp, name="linalg.batch_vecmat"):
+class BatchVecmatOp(ProductOp, name="linalg.batch_vecmat"):
     """A batch of vectors times matrices."""
 
     formula = "bnk: bk, bkn -> bn"
 
 
-class DotOp(_ProductOp, name="linalg.dot"):
+class DotOp(ProductOp, name="linalg.dot"):
     """The inner product of two vectors."""
 
     formula = "k: k, k ->"
 
 
-class Mmt4DOp(_ProductOp, name="linalg.mmt4d"):
+class Mmt4DOp(ProductOp, name="linalg.mmt4d"):
     """A tiled matrix times the transpose of another."""
 
     formula = "mnkxyz: mkxz, nkyz -> mnxy"
 
 
-class BatchMmt4DOp(_ProductOp, name="linalg.batch_mmt4d"):
+class BatchMmt4DOp(ProductOp, name="linalg.batch_mmt4d"):
     """A batch of tiled matrices times the transposes of others."""
 
     formula = "bmnkxyz: bmkxz, bnkyz -> bmnxy"

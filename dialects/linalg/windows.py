@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 
 from ...ir import AffineMap, Attribute, Builder, DenseElementsAttr, Property, TensorType, Value, i64, kinds
 from ...ir.elements import pack
-from .named import NamedOp, maps_of, multiply_add, window_count
+from .named import NamedOp, maps_of, window_count
+from .products import ProductOp
 from .scalars import apply, cast
 
 # See `maps_of` for the formulas.
@@ -68,19 +69,7 @@ _STEPS = kinds.Kind(
 )
 
 
-class _WindowOp(NamedOp):
-    formula: ClassVar[str]
-    input_count = 2
-
-    @property
-    def maps(self) -> tuple[AffineMap, ...]:
-        return maps_of(self.formula)
-
-    def compute(self, build: Builder, *scalars: Value) -> Value:
-        return multiply_add(build, scalars)
-
-
-class _StridedOp(_WindowOp):
+class _StridedOp(ProductOp):
     strides, dilations = Property(_STEPS, default=None), Property(_STEPS, default=None)
 
     @property
@@ -108,7 +97,7 @@ def _member(family: type[NamedOp], name: str, summary: str, formula: str, **memb
 
 
 def _members() -> list[type[NamedOp]]:
-    members = [_member(_WindowOp, name, "A convolution", formula) for name, formula in _UNSTRIDED.items()]
+    members = [_member(ProductOp, name, "A convolution", formula) for name, formula in _UNSTRIDED.items()]
     members += [_member(_StridedOp, name, "A convolution", formula) for name, formula in _CONVOLUTIONS.items()]
     for name in _QUANTIZED:
         formula = _CONVOLUTIONS[name].replace(" ->", ", , ->")
