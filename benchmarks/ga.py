@@ -3,9 +3,9 @@
     python benchmarks/ga.py [--elements N] [--rounds N] [--gaalop]
 
 Everything runs on one thread, interleaved, and the figure is the least process time. Stair's time is that of a whole
-call, from numpy arrays to new numpy arrays. kingdon makes no loop of its own, so for numba its arithmetic is traced into
-one, with fastmath, results that are already allocated, and the better of two layouts. kingdon works in a diagonal basis,
-and the change of basis is not timed. The copy moves as many bytes as the program reads and writes.
+call, from numpy arrays to new numpy arrays. kingdon makes no loop of its own, so for numba its arithmetic is traced
+into one, with fastmath, results that are already allocated, and the better of two layouts. kingdon works in a diagonal
+basis, and the change of basis is not timed. The copy moves as many bytes as the program reads and writes.
 """
 
 import argparse

@@ -34,7 +34,7 @@ from ..ir import (
     kinds,
 )
 from ..ir.diagnostics import counted
-from .ga.families import NUMBERS
+from .ga.families import FLOATS, NUMBERS
 from .ga.scalars import FUNCTIONS
 from .ga.types import MultivectorType, scalar_of, width_of
 
@@ -109,7 +109,7 @@ _SELECTOR = kinds.Kind(
     Grammar("start: INDEX\nINDEX: /-?[0-9]{1,12}/", "a selector", start=Selector.read),
     lambda selector, _: str(selector),
 )
-_SELECTORS = kinds.list_of(_SELECTOR)
+_SELECTORS: kinds.Kind[tuple[Selector, ...]] = kinds.as_kind(kinds.list_of(_SELECTOR))
 _FLOAT = kinds.as_kind(float)
 Piece = tuple[Selector, ...] | float
 _PIECE: kinds.Kind[Piece] = kinds.Kind(
@@ -117,6 +117,7 @@ _PIECE: kinds.Kind[Piece] = kinds.Kind(
     lambda piece: _SELECTORS.wrap(piece) if isinstance(piece, tuple) else FloatAttr(piece),
     lambda attribute: (_SELECTORS if isinstance(attribute, ArrayAttr) else _FLOAT).unwrap(attribute),
 )
+_PIECES: kinds.Kind[tuple[Piece, ...]] = kinds.as_kind(kinds.list_of(_PIECE))
 _MV = Constraint("a !gapp.mv", lambda type: isinstance(type, MvType))
 _VECTOR = Constraint("a !gapp.vector", lambda type: isinstance(type, VectorType))
 _SOURCE = Constraint("a !gapp.mv or a !gapp.vector", lambda type: isinstance(type, _Numbers))
@@ -201,7 +202,7 @@ class ResetMvOp(Instruction, name="gapp.reset_mv"):
 class AssignMvOp(Instruction, name="gapp.assign_mv"):
     """Stores constants in slots."""
 
-    target, slots, values = Operand(_MV), Property(kinds.integers()), Property(kinds.list_of(float))
+    target, slots, values = Operand(_MV), Property(kinds.integers()), Property(FLOATS)
     format = "$target$slots = $values"
 
     @property
@@ -236,7 +237,7 @@ class SetMvOp(Instruction, name="gapp.set_mv"):
 class SetVectorOp(Instruction, name="gapp.set_vector"):
     """Joins selections and constants into a vector."""
 
-    sources, pieces, result = Operands(_SOURCE), Property(kinds.list_of(_PIECE)), Result(_VECTOR)
+    sources, pieces, result = Operands(_SOURCE), Property(_PIECES), Result(_VECTOR)
     grammar = Grammar(
         """
         start: "[" pieces "]" [DICTIONARY] [":" TYPE]
@@ -251,7 +252,7 @@ class SetVectorOp(Instruction, name="gapp.set_vector"):
     def infer_types(cls, operands: Sequence[Value], properties: Mapping[str, Attribute]) -> Sequence[Type]:
         if not operands:
             raise ValueError("a vector of only constants needs its type")
-        return [VectorType(length_of(cls.pieces.kind.unwrap(properties["pieces"]) or ()), shape_of(operands[0]).scalar)]
+        return [VectorType(length_of(_PIECES.unwrap(properties["pieces"]) or ()), shape_of(operands[0]).scalar)]
 
     @property
     def selections(self) -> list[tuple[Value, tuple[Selector, ...]] | float]:

@@ -92,5 +92,5 @@ def emit(
         return gaalop_style.kernel(function)[1] if style == "gaalop" else gaalop_style.fragment(function)
     signature = function.function_type
     to_scalar_code(module, effort)
-    kernel = batched(function, signature, None, ["separate"] * len(signature.inputs))
+    kernel = batched(function, signature)
     return emit_kernels(ModuleOp(Block(ops=[kernel])), name, target, processor=processor)

@@ -81,7 +81,7 @@ def fused_runner(function: FuncOp, signature: FunctionType, opened: Device, proc
     """For a function in scalar code. A kernel is compiled for each combination of layouts that is met."""
     chosen = processor_for(opened.spelling, processor, opened.processor)
     # What cannot be batched is refused now, and not at the first call.
-    batched(function, signature, None, ["separate"] * len(signature.inputs))
+    batched(function, signature)
 
     @cache
     def compiled(layouts: tuple[Layout, ...]) -> _FusedKernel:

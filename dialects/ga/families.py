@@ -17,12 +17,14 @@ from ...ir import (
     Value,
     f32,
     f64,
+    kinds,
     to_python,
 )
 from .scalars import Graph
 from .symbolic import Symbolic
 from .types import MultivectorType, scalar_of
 
+FLOATS: kinds.Kind[tuple[float, ...]] = kinds.as_kind(tuple[float, ...])
 MULTIVECTOR = Constraint("a multivector", lambda type: isinstance(type, MultivectorType))
 NUMBERS = Constraint("a multivector, f32 or f64", lambda type: scalar_of(type) in (f32, f64))
 
@@ -34,10 +36,14 @@ def _multivector(type: Type) -> MultivectorType:
 
 
 class GaOp(Operation):
-    """Any op of this dialect. Its result can be computed in `forms` equivalent ways."""
+    """Any op of this dialect."""
 
     traits = (Pure,)
-    forms: ClassVar[int] = 1
+
+    @property
+    def forms(self) -> int:
+        """In how many equivalent ways its result can be computed."""
+        return 1
 
     @property
     def space(self) -> MultivectorType:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 
-from ...ir import Operand, Property, Result, kinds
+from ...ir import Operand, Property, Result, Value
 from ...ir.diagnostics import counted
 from . import exponentials, inverses
-from .families import MULTIVECTOR, NUMBERS, BinaryOp, FormulaOp, GaOp, UnaryOp, check_alike
+from .families import FLOATS, MULTIVECTOR, NUMBERS, BinaryOp, FormulaOp, GaOp, UnaryOp, check_alike
 from .scalars import Graph
-from .symbolic import Symbolic
+from .symbolic import SANDWICH_FORMS, Symbolic
 from .types import MultivectorType
 
 
@@ -27,6 +27,13 @@ def _on_scalars(function: str) -> Callable[..., Symbolic]:
     return formula
 
 
+def _behind(value: Value, *skipped: type[GaOp]) -> Value:
+    """The value that ops of these kinds made this one from."""
+    while isinstance(value.op, skipped):
+        value = value.op.operands[0]
+    return value
+
+
 def _grade(operand: Symbolic, grade: int) -> Symbolic:
     if not 0 <= grade <= operand.algebra.dimension:
         raise ValueError(f"this algebra has grades 0 to {operand.algebra.dimension}, not {grade}")
@@ -36,7 +43,7 @@ def _grade(operand: Symbolic, grade: int) -> Symbolic:
 class ConstantOp(GaOp, name="ga.constant"):
     """A multivector with the given coefficients."""
 
-    values = Property(kinds.list_of(float))
+    values = Property(FLOATS)
     result = Result(MULTIVECTOR)
     format = "$values : type($result)"
 
@@ -66,8 +73,7 @@ class CastOp(GaOp, name="ga.cast"):
         check_alike([self.view(type) for type in types])
 
     def evaluate(self, graph: Graph, operands: Sequence[Symbolic], form: int = 0) -> Symbolic:
-        value = Symbolic(self.space.algebra, graph, operands[0].parts, operands[0].is_unit)
-        return value.keeping(self.view(self.result.type).masks)
+        return operands[0].keeping(self.view(self.result.type).masks)
 
 
 class GradeOp(FormulaOp, name="ga.grade"):
@@ -93,7 +99,15 @@ class SubOp(BinaryOp, name="ga.sub"):
 class GpOp(BinaryOp, name="ga.gp"):
     """The geometric product."""
 
-    formula = Symbolic.__mul__
+    formula = Symbolic.geometric_product
+
+    @property
+    def forms(self) -> int:
+        """A sandwich that is written as two products has a sandwich's forms."""
+        first = _behind(self.lhs, CastOp).op
+        undone = CastOp, ReverseOp, ConjugateOp, InverseOp
+        is_sandwich = isinstance(first, GpOp) and _behind(first.lhs, *undone) is _behind(self.rhs, *undone)
+        return SANDWICH_FORMS if is_sandwich else 1
 
 
 class OuterOp(BinaryOp, name="ga.outer"):
@@ -148,14 +162,20 @@ class SandwichOp(BinaryOp, name="ga.sandwich"):
     """`R X ~R`, keeping each part of X in its grade."""
 
     formula = Symbolic.sandwich
-    forms = 5
+
+    @property
+    def forms(self) -> int:
+        return SANDWICH_FORMS
 
 
 class DivOp(BinaryOp, name="ga.div"):
     """The left operand times the inverse of the right."""
 
     formula = inverses.divide
-    forms = 2
+
+    @property
+    def forms(self) -> int:
+        return 2
 
 
 class Atan2Op(BinaryOp, name="ga.atan2"):

@@ -33,7 +33,7 @@ def _factorial(value: float) -> float:
 FUNCTIONS: dict[str, tuple[int, Callable[..., float]]] = {
     **{name: (1, getattr(math, name)) for name in ("acos", "asin", "asinh", "atan", "ceil", "cos", "cosh", "exp")},
     **{name: (1, getattr(math, name)) for name in ("floor", "log", "sin", "sinh", "sqrt", "tan")},
-    "abs": (1, abs),
+    "abs": (1, math.fabs),
     "fact": (1, _factorial),
     "invert": (1, lambda value: 1 / value),
     "atan2": (2, math.atan2),

@@ -6,9 +6,10 @@ from collections.abc import Callable, Collection, Mapping
 from fractions import Fraction
 
 from .algebra import Algebra, Rational, reverse_sign, wedge_sign
-from .scalars import Graph, Polynomial, Scalar
+from .scalars import Graph, Monomial, Polynomial, Scalar
 
 MAX_PAIRS = 1 << 18
+SANDWICH_FORMS = 5
 # Whether a product keeps a term, from the grades of the left blade, the right blade and the term.
 Selection = Callable[[int, int, int], bool]
 
@@ -30,15 +31,19 @@ PRODUCTS: dict[str, Selection] = {
 
 
 class Symbolic:
-    """`parts` holds the coefficient of each blade that is not zero. `is_unit` promises that `A ~A` is 1."""
+    """`parts` holds the coefficient of each blade that is not zero. `is_unit` promises that `A ~A` is 1.
 
-    __slots__ = ("algebra", "graph", "is_unit", "parts")
+    A geometric product remembers its `factors`.
+    """
+
+    __slots__ = ("algebra", "factors", "graph", "is_unit", "parts")
 
     def __init__(self, algebra: Algebra, graph: Graph, parts: Mapping[int, Scalar], is_unit: bool = False) -> None:
         self.algebra = algebra
         self.graph = graph
         self.parts = {blade: value for blade, value in parts.items() if value}
         self.is_unit = is_unit
+        self.factors: tuple[Symbolic, Symbolic] | None = None
 
     def like(self, parts: Mapping[int, Scalar], is_unit: bool = False) -> Symbolic:
         return Symbolic(self.algebra, self.graph, parts, is_unit)
@@ -95,7 +100,21 @@ class Symbolic:
 
     def __mul__(self, other: Symbolic | Scalar | Rational) -> Symbolic:
         other = self.lift(other)
-        return self.like(self.product(other, "gp").parts, self.is_unit and other.is_unit)
+        if self.is_unit and self.reverse()._formulas() == other._formulas():
+            return self.lift(1)
+        result = self.product(other, "gp")
+        result.is_unit, result.factors = self.is_unit and other.is_unit, (self, other)
+        return result
+
+    def _formulas(self) -> dict[int, tuple[Rational, Monomial]]:
+        return {blade: (value.scale, value.factors) for blade, value in self.parts.items()}
+
+    def geometric_product(self, other: Symbolic, form: int = 0) -> Symbolic:
+        """If this is itself a product, the later forms are those of `_enclosing`."""
+        if not form or self.factors is None:
+            return self * other
+        result = self.factors[0]._enclosing(self.factors[1], other, form)
+        return self.like(result.parts, self.is_unit and other.is_unit)
 
     def __truediv__(self, divisor: Scalar) -> Symbolic:
         return self.like({blade: value / divisor for blade, value in self.parts.items()})
@@ -173,24 +192,23 @@ class Symbolic:
     def sandwich(self, inside: Symbolic, form: int = 0) -> Symbolic:
         result = self.lift(0)
         for grade in sorted(inside.grades):
-            result += self._sandwich_of_grade(inside.grade(grade), grade, form)
+            result += self._enclosing(inside.grade(grade), self.reverse(), form, grade)
         return result
 
-    def _sandwich_of_grade(self, inside: Symbolic, grade: int, form: int) -> Symbolic:
-        """The later forms swap the factors of one product, by `A B = 2 [A, B] + B A` or `A B = 2 {A, B} - B A`.
+    def _enclosing(self, inside: Symbolic, last: Symbolic, form: int, grade: int | None = None) -> Symbolic:
+        """`self inside last`. The later forms swap two factors, by `A B = 2 [A, B] + B A` or `A B = 2 {A, B} - B A`.
 
-        That brings R next to its reverse, where the two give a scalar if R is a versor, and 1 if it is a unit.
+        In a sandwich that brings R next to its reverse, where the two give a scalar, or 1 if R is a unit.
         """
-        reverse = self.reverse()
         if form == 0:
-            return (self * inside).product(reverse, "gp", grade)
+            return (self * inside).product(last, "gp", grade)
         bracket, sign = ("commutator", 1) if form <= 2 else ("anticommutator", -1)
         if form % 2:
-            change = (self * inside).product(reverse, bracket, grade)
-            swapped = reverse.times_reverse().product(inside, "gp", grade)
+            change = (self * inside).product(last, bracket, grade)
+            swapped = (last * self).product(inside, "gp", grade)
         else:
-            change = self.product(inside, bracket).product(reverse, "gp", grade)
-            swapped = inside.product(self.times_reverse(), "gp", grade)
+            change = self.product(inside, bracket).product(last, "gp", grade)
+            swapped = inside.product(self * last, "gp", grade)
         return change * 2 + swapped * sign
 
 

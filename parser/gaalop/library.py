@@ -36,7 +36,7 @@ class Library:
     def find(self, step: Step, caller: Macro | None) -> Macro | None:
         """The macro that a step calls, if it calls one. A prefix `*` calls `Dual`."""
         name = "Dual" if (step.kind, step.text) == ("operator", "*") else step.text if step.kind == "call" else ""
-        return (self._standard if self.is_standard(caller) else self.visible).get((name, step.count))
+        return (self._standard if self.is_standard(caller) else self.visible).get((name, step.arity))
 
     def check_expansion(self, steps: Iterable[Step]) -> None:
         """Refuse recursion, and a script that is too long once its macros are written out, before any work is done."""

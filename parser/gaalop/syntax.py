@@ -15,14 +15,14 @@ PARAMETER = "_P"
 
 
 class Step(NamedTuple):
-    """Takes `count` values off the stack, and puts one back.
+    """Takes `arity` values off the stack, and puts one back.
 
     `kind` is "name", "number", "parameter" (whose text is its number), "call", or "operator".
     """
 
     kind: str
     text: str
-    count: int
+    arity: int
     location: Location
 
 

@@ -102,10 +102,10 @@ class Translation:
     def _results(self) -> dict[str, Value]:
         pragmas, results = self._pragmas, {}
         for name, location in pragmas.mentions.items():
-            if name not in self._top.variables and name not in self._outputs:
-                raise location.error(f"the script never assigns '{name}'{did_you_mean(name, self._top.variables)}")
-            if name not in self._outputs and name not in pragmas.only_evaluated:
-                with self._at(location):
+            with self._at(location):
+                if name not in self._top.variables and name not in self._outputs:
+                    self._warn(f"the script never assigns '{name}'{did_you_mean(name, self._top.variables)}")
+                elif name not in self._outputs and name not in pragmas.only_evaluated:
                     self._warn(f"'{name}' is not an output, since it has no '?'")
         for name in pragmas.input_order:
             if name in self._top.variables:
@@ -156,7 +156,7 @@ class Translation:
     def _evaluate(self, expression: Expression, frame: _Frame) -> Value:
         stack: list[Value] = []
         for step in expression:
-            operands = [stack.pop() for _ in range(step.count)][::-1]
+            operands = [stack.pop() for _ in range(step.arity)][::-1]
             with self._at(step.location, frame):
                 stack.append(self._step(step, operands, frame))
         return stack.pop()

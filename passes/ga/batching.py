@@ -86,12 +86,15 @@ def _copy_body(function: FuncOp, signature: FunctionType, builder: Builder, scal
     raise function.error("has no 'func.return'")
 
 
-def batched(function: FuncOp, signature: FunctionType, size: int | None, layouts: Sequence[Layout]) -> FuncOp:
+def batched(
+    function: FuncOp, signature: FunctionType, size: int | None = None, layouts: Sequence[Layout] = ()
+) -> FuncOp:
     """A new function from one in scalar code, whose type was `signature`. It gives one array for each coefficient."""
     block = Block()
     builder = Builder(block, location=function.location)
-    arguments = zip(function.entry.arguments, signature.inputs, layouts, strict=True)
-    inputs = [it for argument, type, layout in arguments for it in _operands(block, argument, type, size, layout)]
+    inputs: list[tuple[Value, AffineMap]] = []
+    for at, (argument, type) in enumerate(zip(function.entry.arguments, signature.inputs, strict=True)):
+        inputs += _operands(block, argument, type, size, layouts[at] if layouts else "separate")
     varying = next((value for value, map in inputs if _ELEMENT in map.results), None)
     if size is None and varying is not None:
         length: int | Value = builder(tensor.DimOp(varying, builder(arith.ConstantOp.of(0, index))))
@@ -133,5 +136,5 @@ def ga_batch(module: Operation, *, size: int | None = None, layout: Layout = "se
     if functions:
         to_scalar_code(module, effort)
     for function, signature in zip(functions, signatures, strict=True):
-        function.replace_with(batched(function, signature, size, [layout] * len(signature.inputs)))
+        function.replace_with(batched(function, signature, size, [layout for _ in signature.inputs]))
     return bool(functions)

@@ -30,7 +30,7 @@ def trace(
     graph, values = Graph(), dict[Value, Symbolic]()
     for value in inputs:
         values[value] = ops[0].view(value.type).unknown(graph)
-    makers = {op.results[0]: op for op in ops}
+    makers: dict[Value, GaOp] = {op.results[0]: op for op in ops}
     for result, op in makers.items():
         values[result] = op.evaluate(graph, [values[operand] for operand in op.operands], forms.get(op, 0))
     return graph, [it for value in outputs for it in makers[value].view(value.type).unpack(values[value])]

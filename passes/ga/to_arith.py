@@ -68,9 +68,12 @@ class _Emitter(Machine[_Number]):
             self._values[number] = self.builder(op)
         return self._values[number]
 
+    def _multiply(self, lhs: Value, rhs: Value) -> Value:
+        return self.builder(arith.MulFOp(lhs, rhs))
+
     def _product(self, lane: Sequence[_Number]) -> _Signed:
         sizes = (it.value if isinstance(it, _Signed) else self.value(abs(it)) for it in lane if it not in (1, -1))
-        product = reduce(lambda lhs, rhs: self.builder(arith.MulFOp(lhs, rhs)), list(sizes) or [self.value(1.0)])
+        product = reduce(self._multiply, list(sizes) or [self.value(1.0)])
         return _Signed(product, sum(it.negated if isinstance(it, _Signed) else it < 0 for it in lane) % 2 == 1)
 
     def _add(self, first: _Signed, second: _Signed) -> _Signed:
@@ -89,7 +92,7 @@ class _Emitter(Machine[_Number]):
         whole, product = self.builder(math.FloorOp(argument)), self.value(1.0)
         for factor in range(2, 1 + (_FACTORIAL_OVERFLOW_F32 if self._scalar == f32 else _FACTORIAL_OVERFLOW_F64)):
             chosen = self._above(whole, self.value(factor - 1.0), self.value(float(factor)), self.value(1.0))
-            product = self.builder(arith.MulFOp(product, chosen))
+            product = self._multiply(product, chosen)
         return product
 
     def call(self, function: str, arguments: Sequence[_Number]) -> _Number:
@@ -103,7 +106,7 @@ class _Emitter(Machine[_Number]):
     def coefficients(self, value: Value) -> list[_Number]:
         if not isinstance(type := _converted(value.type), TensorType):
             return [_Signed(value)]
-        count = type.shape[0] or 0
+        count = type.dims[0] or 0
         for at in range(len(self._indices), count):
             self._indices[at] = self.builder(arith.ConstantOp.of(at, index))
         return [_Signed(self.builder(tensor.ExtractOp(value, [self._indices[at]]))) for at in range(count)]

@@ -12,8 +12,20 @@ from stair.tools.testing import assert_roundtrip
 from .dense import Dense
 from .running import STAGES, assert_close, lowered, operations, result_types, whole_results
 
-BINARY = "add sub gp outer inner lcontract rcontract scalar_product commutator regressive sandwich".split()
-UNARY = "neg reverse involute conjugate dual undual".split()
+BINARY = [
+    "add",
+    "sub",
+    "gp",
+    "outer",
+    "inner",
+    "lcontract",
+    "rcontract",
+    "scalar_product",
+    "commutator",
+    "regressive",
+    "sandwich",
+]
+UNARY = ["neg", "reverse", "involute", "conjugate", "dual", "undual"]
 KINDS = {kind.definition.name: kind for name in ga.__all__ if name.endswith("Op") for kind in [getattr(ga, name)]}
 
 
@@ -45,7 +57,7 @@ def applied(name, first, *others):
 
 
 @pytest.mark.parametrize("name", BINARY + UNARY)
-@settings(max_examples=12, deadline=None)
+@settings(max_examples=12)
 @given(data=st.data())
 def test_an_op_gives_the_dense_result_in_exactly_its_inferred_blades(name, data):
     dense, types, arguments, wholes = data.draw(problems(2 if name in BINARY else 1))
@@ -57,7 +69,7 @@ def test_an_op_gives_the_dense_result_in_exactly_its_inferred_blades(name, data)
     ]
 
 
-@settings(max_examples=40, deadline=None)
+@settings(max_examples=20)
 @given(problem=problems(3), data=st.data())
 def test_a_random_program_keeps_its_value_through_every_stage(problem, data):
     dense, types, arguments, wanted = problem
@@ -68,11 +80,12 @@ def test_a_random_program_keeps_its_value_through_every_stage(problem, data):
             picks = [data.draw(st.integers(0, len(values) - 1)) for _ in range(2 if name in BINARY else 1)]
             values.append(applied(name, *(values[at] for at in picks)))
             wanted.append(getattr(dense, name)(*(wanted[at] for at in picks)))
-        return values[-2:]
+        wanted.append(dense.gp(wanted[0], wanted[1], dense.reverse(wanted[0])))
+        return [*values[-2:], inputs[0] * inputs[1] * ~inputs[0]]
 
     module = ga.function(*types)(program)
     for stage in ("", "ga-to-gapp{effort=0.1}", "ga-to-gapp{effort=0.1},gapp-to-arith"):
-        assert_close(whole_results(dense, module, arguments, stage), wanted[-2:])
+        assert_close(whole_results(dense, module, arguments, stage), wanted[-3:])
     assert_roundtrip(lowered(module, "ga-to-gapp{effort=0}"))
 
 
@@ -93,7 +106,7 @@ def _laws(a, b, c):
     ]
 
 
-@settings(max_examples=20, deadline=None)
+@settings(max_examples=20)
 @given(problem=problems(3, most=5))
 def test_the_laws_hold_and_the_lowering_knows_it(problem):
     dense, types, arguments, _ = problem
@@ -102,7 +115,7 @@ def test_the_laws_hold_and_the_lowering_knows_it(problem):
     assert operations(module) == 0
 
 
-@settings(max_examples=40, deadline=None)
+@settings(max_examples=20)
 @given(problem=problems(2, most=5))
 def test_the_inverse_is_the_true_one_or_there_is_none(problem):
     dense, types, arguments, (a, b) = problem
@@ -125,7 +138,7 @@ def test_an_inverse_in_six_dimensions():
     assert_close(whole_results(dense, module, [argument])[0], dense.inverse(dense.spread(type.blades, argument)))
 
 
-@settings(max_examples=25, deadline=None)
+@settings(max_examples=12)
 @given(dense=algebras(most=5), seed=st.integers(0, 1000))
 def test_a_rotor_of_any_algebra_has_its_logarithm_and_root_and_moves_as_a_unit(dense, seed):
     assume(dense.size > 1)

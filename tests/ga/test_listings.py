@@ -16,8 +16,11 @@ from .running import assert_close, lowered, result_types
 ROOT = Path(__file__).parents[2]
 LISTING = ROOT / "tests/released/listing.gapp"
 FUNCTIONS = {
-    **{name: getattr(math, name.lower()) for name in "ACOS ASIN ASINH ATAN CEIL COS COSH EXP FLOOR LOG".split()},
-    **{name: getattr(math, name.lower()) for name in "SIN SINH SQRT TAN".split()},
+    **{
+        name: getattr(math, name.lower())
+        for name in ["ACOS", "ASIN", "ASINH", "ATAN", "CEIL", "COS", "COSH", "EXP", "FLOOR", "LOG"]
+    },
+    **{name: getattr(math, name.lower()) for name in ["SIN", "SINH", "SQRT", "TAN"]},
     "ABS": abs,
     "INVERT": lambda x: 1 / x,
 }

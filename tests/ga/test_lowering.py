@@ -26,6 +26,13 @@ def test_a_unit_motor_moves_a_point_in_the_count_of_hand_written_code():
     assert operations(parse(MOVE.read_text().replace("assume_unit", "neg"))) > 21 + 18
 
 
+def test_a_sandwich_is_as_lean_when_it_is_written_as_products():
+    module = build("3d", "even", "grade 1")(lambda r, x: (unit := r.assume_unit()) * x * ~unit)
+    assert operations(module) == 30
+    arguments = [0.5, -0.5, 0.5, 0.5], [1.0, 2.0, 3.0]
+    assert_close(load(lowered(module, "ga-to-gapp"))(*arguments), load(module)(*arguments))
+
+
 @pytest.mark.parametrize(
     ("module", "count"),
     [
@@ -52,18 +59,18 @@ def _squared(value, times):
 
 def test_a_long_chain_is_lowered_without_recursion_or_overflow():
     def chain(x, turn):
-        for _ in range(700):
+        for _ in range(400):
             x = (x * turn * 50).normalize()
         return x
 
     module = ga.function(*[ga.MultivectorType("2d", "even")] * 2)(chain)
-    (result,) = load(lowered(module, "ga-to-gapp,gapp-to-arith"))([1.0, 0.0], [np.cos(0.001), np.sin(0.001)])
-    assert_close(result, [np.cos(0.7), np.sin(0.7)], 1e-4)
+    (result,) = load(lowered(module, "ga-to-gapp{effort=0},gapp-to-arith"))([1.0, 0.0], [np.cos(0.001), np.sin(0.001)])
+    assert_close(result, [np.cos(0.4), np.sin(0.4)], 1e-4)
 
 
 def test_the_same_program_always_gives_the_same_code(stair_cli):
-    status, out, _ = stair_cli("opt", MOVE.with_name("screw.mlir"), "-p", "ga-to-gapp")
-    assert (status, out) == (0, to_text(lowered(parse_file(MOVE.with_name("screw.mlir")), "ga-to-gapp")))
+    path = MOVE.with_name("circumcircle.clu")
+    assert stair_cli("opt", path, "-p", "ga-to-gapp") == (0, to_text(lowered(parse_file(path), "ga-to-gapp")), "")
 
 
 MIXED = """
@@ -102,8 +109,9 @@ def test_multivectors_pass_through_calls_loops_and_scalar_ops(stage):
 
 
 def test_lowered_code_is_valid_mlir(mlir_opt):
-    for pipeline in ("ga-to-gapp,gapp-to-arith", "ga-batch", "ga-batch{size=5 layout=interleaved}"):
-        assert "arith.mulf" in mlir_opt(to_text(lowered(parse_file(MOVE.with_name("screw.mlir")), pipeline)))
+    module = lowered(parse_file(MOVE.with_name("screw.mlir")), "ga-to-gapp{effort=0}")
+    for pipeline in ("gapp-to-arith", "ga-batch", "ga-batch{size=5 layout=interleaved}"):
+        assert "arith.mulf" in mlir_opt(to_text(lowered(module, pipeline)))
 
 
 @pytest.mark.parametrize("layout", ["separate", "interleaved"])

@@ -96,8 +96,16 @@ def test_pragmas_shape_the_signature():
     assert run(text, a=1, z=2, m=3) == {"q": {"1": 3}, "p": {"1": 1, "e1^e2": 2}, "n": {"e1": 0.6, "e2": 0.8}}
 
 
+def test_a_stored_script_still_runs():
+    text = (Path(__file__).parents[1] / "released/script.clu").read_text()
+    wanted = {"moved": pytest.approx({"e1": 1.5, "e2": 2, "e3": 2}), "size": {"1": pytest.approx(3)}}
+    assert run(text, x=1, y=2, z=2, t=0.5) == wanted
+
+
 def test_the_example_finds_a_circle():
-    inputs = dict(zip("ax ay az bx by bz cx cy cz".split(), [6, 2, 3, 1, 5, 7, -4, 2, 3], strict=True))
+    inputs = dict(
+        zip(["ax", "ay", "az", "bx", "by", "bz", "cx", "cy", "cz"], [6, 2, 3, 1, 5, 7, -4, 2, 3], strict=True)
+    )
     results = run(EXAMPLE.read_text(), **inputs)
     assert (results["centre"], results["radius"]) == (
         pytest.approx({"e1": 1, "e2": 2, "e3": 3}),
@@ -121,7 +129,7 @@ PAIR = "*(createPoint(1, 2, 3)^createPoint(4, 5, 7))"
         (
             "cga",
             f"Normalize(ExtractFirstPoint({PAIR})) + Normalize(ExtractSecondPoint({PAIR}))",
-            f"VecN3(1,2,3) + VecN3(4,5,7)",
+            "VecN3(1,2,3) + VecN3(4,5,7)",
         ),
         ("cra", "extractPoint1(*(VecN3(1, 2)^VecN3(3, 1)))^extractPoint2(*(VecN3(1, 2)^VecN3(3, 1)))^VecN3(1, 2)", "0"),
         ("2dpga", "createPoint(2, 3)", "e1^e2 - 2*e0^e2 + 3*e0^e1"),
@@ -174,7 +182,7 @@ def test_no_standard_macro_has_a_free_name(algebra):
     for macro in macros.values():
         known = {*basis, *(local.text for local in macro.locals)}
         assert {step.text for step in macro.steps if step.kind == "name"} <= known
-        calls = {(step.text, step.count) for step in macro.steps if step.kind == "call"}
+        calls = {(step.text, step.arity) for step in macro.steps if step.kind == "call"}
         assert {name for name, _ in calls - macros.keys()} <= {"sqrt", "abs", "sin", "cos", "acos", "coefficient"}
 
 
@@ -194,6 +202,7 @@ def test_no_standard_macro_has_a_free_name(algebra):
         ("?a = exp(x*e1^e2);", "cga", "only the scalar part"),
         ("?a = *createPoint(x, y, z);", "3dpga", "opposite sign"),
         ("?a = 1; #pragma output radius 1.0", "cga", "not an output"),
+        ("?a = 1; #pragma output raduis 1.0", "cga", "did you mean 'radius'"),
         ("?a = 1; :Red;", "cga", "drawing statement is skipped"),
         ("?a = 1; :Color(1, 0, 0);", "cga", "drawing statement is skipped"),
         (":IPNS ?a = 1;", "cga", "drawing statement is skipped"),
@@ -245,7 +254,6 @@ NESTED = "".join(f"f{at + 1} = {{ f{at}(_P(1)) }} " for at in range(3000))
         ("?a = 1e300*1e300;", "not finite"),
         ("#pragma ouput known 1.0", "did you mean 'output'"),
         ("#pragma output known e9", "no basis vector 'e9'"),
-        ("#pragma output knwon e1", "did you mean 'known'"),
         pytest.param(f"f0 = {{ _P(1) }} {DOUBLING} ?a = f60(x);", "over 200,000", id="doubling"),
         pytest.param(f"f0 = {{ _P(1) }} {NESTED} ?a = f3000(x);", "more than 100 deep", id="nested"),
     ],
