@@ -66,10 +66,14 @@ def integers(type: Type = i64) -> Kind[tuple[int, ...]]:
     )
 
 
-@cache
 def list_of(item: Kind[T] | type[T]) -> Kind[tuple[T, ...]]:
     """Stored as an array attribute and spelled in square brackets."""
-    kind = as_kind(item)
+    return _list_of(as_kind(item))
+
+
+@cache
+def _list_of(kind: Kind[Any]) -> Kind[tuple[Any, ...]]:
+    """One kind per item, so that lists of the same thing share a grammar."""
 
     def unwrap(attribute: Attribute) -> tuple[Any, ...] | None:
         if not isinstance(attribute, ArrayAttr):
@@ -77,7 +81,7 @@ def list_of(item: Kind[T] | type[T]) -> Kind[tuple[T, ...]]:
         values = tuple(map(kind.unwrap, attribute.items))
         return None if None in values else values
 
-    def spell(values: tuple[T, ...], printer: Printer) -> str:
+    def spell(values: tuple[Any, ...], printer: Printer) -> str:
         return f"[{', '.join(spell_value(kind, value, printer) for value in values)}]"
 
     grammar = Grammar('start: "[" (ITEM ("," ITEM)*)? "]"', "a list", ITEM=value_syntax(kind), start=lambda *all: all)
