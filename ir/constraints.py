@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
+from .diagnostics import with_article
 from .terms import Type
 
 
@@ -22,4 +23,4 @@ def as_constraint(given: Constraint | Type | type[Type]) -> Constraint:
     if isinstance(given, Type):
         return Constraint("", lambda type: type is given or type == given)
     noun = given.mnemonic or given.__name__.removesuffix("Type").lower()
-    return Constraint(f"{'an' if noun[:1] in 'aeiou' else 'a'} {noun} type", lambda type: isinstance(type, given))
+    return Constraint(with_article(f"{noun} type"), lambda type: isinstance(type, given))

@@ -97,5 +97,9 @@ def did_you_mean(word: str, candidates: Iterable[str]) -> str:
     return f"; did you mean '{by_folded[nearest[0]]}'?" if nearest else ""
 
 
+def with_article(noun: str) -> str:
+    return f"{'an' if noun[:1].lower() in 'aeiou' else 'a'} {noun}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"

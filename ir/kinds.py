@@ -16,7 +16,7 @@ from .attributes import (
     TypeAttr,
     UnitAttr,
 )
-from .diagnostics import did_you_mean
+from .diagnostics import did_you_mean, with_article
 from .floats import FLOAT_FORMATS
 from .syntax import Grammar, Misread, Printer, quote, symbol_text
 from .terms import Attribute, Type
@@ -166,9 +166,9 @@ def as_kind(given: Any) -> Kind[Any]:
         def unwrap(attribute: Attribute) -> Type | None:
             return attribute.value if isinstance(attribute, TypeAttr) and isinstance(attribute.value, given) else None
 
-        return Kind(f"a {given.__name__}", TypeAttr, unwrap, "TYPE", lambda type, printer: printer.text(type))
+        return Kind(with_article(given.__name__), TypeAttr, unwrap, "TYPE", lambda type, printer: printer.text(type))
     if isinstance(given, type) and issubclass(given, Attribute):
-        description = f"a {'#' + given.mnemonic if given.mnemonic else given.__name__}"
+        description = with_article(f"#{given.mnemonic}" if given.mnemonic else given.__name__)
         return Kind(description, _same, lambda attribute: attribute if isinstance(attribute, given) else None)
     raise TypeError(f"{given!r} is not a kind of property")
 

@@ -21,7 +21,7 @@ def _summary(kind: type) -> str:
 
 def _syntax(kind: Any, head: str) -> list[str]:
     if kind.grammar is not None:
-        return ["```text", cleandoc(kind.grammar.rules), "```"]
+        return ["```text", *filter(None, map(str.strip, kind.grammar.rules.splitlines())), "```"]
     return [] if kind.format is None else ["```text", f"{head}{kind.format}".rstrip(), "```"]
 
 
