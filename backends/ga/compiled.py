@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -33,8 +33,8 @@ _CACHE_LINE, _PAGE = 64, 4096
 
 def _rows(array: Array, shape: tuple[int, ...]) -> Array:
     """One row for each coefficient, over the whole batch. It is a view where it can be."""
-    whole = np.broadcast_to(array, (*shape, array.shape[-1]))
-    return np.moveaxis(whole, -1, 0).reshape(array.shape[-1], math.prod(shape))
+    whole = array if array.shape[:-1] == shape else np.broadcast_to(array, (*shape, array.shape[-1]))
+    return whole.reshape(math.prod(shape), array.shape[-1]).T
 
 
 def _arranged(array: Array, shape: tuple[int, ...]) -> tuple[Layout, list[Array]]:
@@ -54,7 +54,8 @@ class _FusedKernel:
         _, (op,) = kernels_of(ModuleOp(Block(ops=[function])), function.sym_name, processor)
         graph = Graph(op)
         kernel = generate(graph, choose(graph, processor), opened.spelling)
-        self._opened, self._window, self._is_dynamic = opened, kernel.window, None in op.shape
+        self._opened, self._is_dynamic = opened, None in op.shape
+        self._groups = lru_cache(maxsize=8)(kernel.window.groups)
         # An input that is no argument only tells the size of the batch.
         self._inputs = [input.index if isinstance(input, BlockArgument) else None for input in op.inputs]
         self._outputs = [function.entry.terminator.operands.index(output) for output in op.outputs]
@@ -68,7 +69,7 @@ class _FusedKernel:
         inputs = [outputs[0] if at is None else opened.upload(arguments[at], borrow=True) for at in self._inputs]
         handles = [array.lease.buffer.handle for array in inputs + outputs]
         try:
-            self._launch(handles + [np.int32(count)] * self._is_dynamic, self._window.groups(count))
+            self._launch(handles + [np.int32(count)] * self._is_dynamic, self._groups(count))
             for output, row in zip(outputs, rows, strict=True):
                 opened.read_into(output, row)
         finally:
@@ -139,7 +140,7 @@ def callable_for(declaration: FuncOp, opened: Device, run: Runner) -> Callable[.
                     run(batch, results)
         except DeviceError as error:
             raise declaration.error(f"failed on {opened.name}: {error}") from None
-        shaped = (np.moveaxis(result.reshape(len(result), *batch.shape), 0, -1) for result in results)
+        shaped = (result.T.reshape(*batch.shape, len(result)) for result in results)
         return tuple(
             it if isinstance(type, MultivectorType) else it[..., 0] for it, type in zip(shaped, types, strict=True)
         )
