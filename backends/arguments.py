@@ -72,7 +72,8 @@ def _converted(item: Any, type: Type) -> Any:
     element = element_type(type)
     if not isinstance(element, NUMBERS):
         return item
-    array = _of_own_dtype(np.asarray(item), element) if hasattr(item, "dtype") else _from_python(item, element)
+    is_array = hasattr(item, "dtype") and not isinstance(item, float)
+    array = _of_own_dtype(np.asarray(item), element) if is_array else _from_python(item, element)
     if not fits_shape(array.shape, type):
         raise ValueError(f"and is given the shape {array.shape}")
     return array

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from ..ir import (
     Argument,
     Block,
+    BlockArgument,
     FloatType,
     IntegerType,
     NoCustomForm,
@@ -25,6 +26,22 @@ COMBINERS = (
     *("minimumf", "minnumf", "mins", "minu", "mulf", "muli", "ori", "xori"),
 )
 COMBINER = enumeration(COMBINERS)
+
+
+class CountedLoop(Operation):
+    """A loop whose one block takes the counter, and then the values that it carries."""
+
+    @property
+    def block(self) -> Block:
+        return self.regions[0].block
+
+    @property
+    def counter(self) -> BlockArgument:
+        return self.block.arguments[0]
+
+    @property
+    def carried(self) -> list[BlockArgument]:
+        return self.block.arguments[1:]
 
 
 def listed(types: Iterable[Type]) -> str:

@@ -86,6 +86,17 @@ def shaped(value: Value) -> ShapedType:
     return value.type
 
 
+def check_dynamic_sizes(op: Operation, sizes: Sequence[Value]) -> None:
+    type = shaped(op.results[0])
+    if len(sizes) != type.dims.count(None):
+        raise op.error(f"needs {counted(type.dims.count(None), 'size')}, one for each '?' of {type}, not {len(sizes)}")
+
+
+def check_indices(op: Operation, whole: Value, indices: Sequence[Value]) -> None:
+    if len(indices) != shaped(whole).rank:
+        raise op.error(f"needs one index for each dimension of {whole.type}, not {len(indices)}")
+
+
 class SliceOp(Operation):
     """An op with offsets, sizes and strides. List it first among the bases, after which its operands come last."""
 

@@ -42,6 +42,8 @@ from ._slicing import (
     Groups,
     Mixed,
     SliceOp,
+    check_dynamic_sizes,
+    check_indices,
     check_reassociation,
     collapsed_shape,
     dropped_dimensions,
@@ -90,17 +92,6 @@ def _spelled(shape: Sequence[int | None]) -> str:
     return f"[{', '.join('?' if size is None else str(size) for size in shape)}]"
 
 
-def _check_dynamic_sizes(op: Operation, sizes: Sequence[Value]) -> None:
-    type = shaped(op.results[0])
-    if len(sizes) != type.dims.count(None):
-        raise op.error(f"needs {counted(type.dims.count(None), 'size')}, one for each '?' of {type}, not {len(sizes)}")
-
-
-def _check_indices(op: Operation, tensor: Value, indices: Sequence[Value]) -> None:
-    if len(indices) != shaped(tensor).rank:
-        raise op.error(f"needs one index for each dimension of {tensor.type}, not {len(indices)}")
-
-
 def _check_elements(op: Operation, source: Value, target: Value) -> None:
     if element_type(source.type) != element_type(target.type):
         raise op.error(f"cannot change the element type, as from {source.type} to {target.type}")
@@ -126,7 +117,7 @@ class EmptyOp(Operation, name="tensor.empty"):
         return EmptyOp([size for size in sizes if isinstance(size, Value)], TensorType(known(sizes), element))
 
     def verify(self) -> None:
-        _check_dynamic_sizes(self, self.dynamic_sizes)
+        check_dynamic_sizes(self, self.dynamic_sizes)
 
 
 class SplatOp(Operation, name="tensor.splat"):
@@ -136,7 +127,7 @@ class SplatOp(Operation, name="tensor.splat"):
     traits, format = (Pure,), "$input{[$dynamic_sizes]} : type($result)"
 
     def verify(self) -> None:
-        _check_dynamic_sizes(self, self.dynamic_sizes)
+        check_dynamic_sizes(self, self.dynamic_sizes)
 
 
 class FromElementsOp(Operation, name="tensor.from_elements"):
@@ -169,7 +160,7 @@ class GenerateOp(Operation, name="tensor.generate"):
         printer.write(" : ", self.result.type)
 
     def verify(self) -> None:
-        _check_dynamic_sizes(self, self.dynamic_sizes)
+        check_dynamic_sizes(self, self.dynamic_sizes)
         _check_generator(self)
 
 
@@ -205,7 +196,7 @@ class ExtractOp(Operation, name="tensor.extract"):
     traits, format = (Pure,), "$tensor[$indices] : type($tensor)"
 
     def verify(self) -> None:
-        _check_indices(self, self.tensor, self.indices)
+        check_indices(self, self.tensor, self.indices)
 
 
 class InsertOp(Operation, name="tensor.insert"):
@@ -216,7 +207,7 @@ class InsertOp(Operation, name="tensor.insert"):
     traits, format = (Pure,), "$scalar into $dest[$indices] : type($dest)"
 
     def verify(self) -> None:
-        _check_indices(self, self.dest, self.indices)
+        check_indices(self, self.dest, self.indices)
 
 
 class CastOp(Operation, name="tensor.cast"):

@@ -47,6 +47,7 @@ def _passed_in(given: Any, array: Any, parameter: BlockArgument) -> Any:
         return MemRef.around(array)
     memref = allocate(array.shape, type)
     memref.array[...] = array
+    memref.array.flags.writeable = given.flags.writeable
     return memref
 
 

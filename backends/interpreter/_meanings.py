@@ -1,6 +1,6 @@
 """The table of what ops mean.
 
-A scalar is a numpy scalar, a tensor or a vector an array that is never written to, and a memref a `MemRef`. In the body
+A scalar is a numpy scalar, a tensor or a vector an array that others may share, and a memref a `MemRef`. In the body
 of a structured op, a scalar may be an array with one lane for each point of the iteration space.
 """
 

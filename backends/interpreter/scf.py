@@ -15,6 +15,7 @@ from ._arrays import Fault, dtype_of, filled_in
 from ._integers import integers
 from ._lanes import captured
 from ._meanings import Requests, State, direct, results_of, staged
+from ._ownership import is_private, keeps_private
 
 
 def counting(lower: Any, upper: Any, step: Any) -> range:
@@ -34,15 +35,23 @@ def points(ranges: Sequence[range]) -> Iterator[list[Any]]:
         yield point[::-1]
 
 
+def _copied(values: Sequence[Any], positions: list[int]) -> Sequence[Any]:
+    return [np.array(value) if at in positions else value for at, value in enumerate(values)] if positions else values
+
+
 @staged(scf.ForOp)
 def _for(op: scf.ForOp) -> Callable[..., Requests]:
     kind, block, is_unsigned = integers(op.lower.type), op.block, op.unsigned
     read = kind.unsigned if is_unsigned else kind.signed
     counter = kind.dtype.type if kind.is_native and not is_unsigned else kind.wrap
+    private = [at for at in range(len(op.inits)) if keeps_private(op, at)]
+    shared_at_start = [at for at in private if not is_private(op.inits[at])]
+    shared_at_end = [at for at in private if not is_private(block.terminator.operands[at])]
 
-    def run(lower: Any, upper: Any, step: Any, *carried: Any) -> Requests:
+    def run(lower: Any, upper: Any, step: Any, *inits: Any) -> Requests:
+        carried = _copied(inits, shared_at_start)
         for count in counting(read(lower), read(upper), read(step)):
-            carried = yield block, (counter(count), *carried)
+            carried = _copied((yield block, (counter(count), *carried)), shared_at_end)
         return results_of(op, carried)
 
     return run

@@ -1,8 +1,8 @@
-"""The meanings of `tensor`. No array is changed once it is a tensor, so slices and reshapes are views."""
+"""The meanings of `tensor`. No array is changed while it is shared, so slices and reshapes are views."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,8 @@ from ._arrays import (
 )
 from ._elementwise import elementwise
 from ._lanes import takes_lanes
-from ._meanings import Requests, direct
+from ._meanings import Requests, direct, staged
+from ._ownership import is_private
 from .arith import bitcast
 
 elementwise("tensor.bitcast")(bitcast)
@@ -107,11 +108,8 @@ def _extract(op: Operation, source: Array, *indices: Any) -> Any:
     return source[checked_index(indices, source.shape)]
 
 
-@direct(tensor.InsertOp)
-def _insert(op: Operation, scalar: Any, dest: Array, *indices: Any) -> Array:
-    result = dest.copy()
-    result[checked_index(indices, dest.shape)] = scalar
-    return result
+def _write_element(op: Operation, scalar: Any, dest: Array, *indices: Any) -> None:
+    dest[checked_index(indices, dest.shape)] = scalar
 
 
 direct(tensor.CastOp)(_as_result)
@@ -147,18 +145,23 @@ def _extract_slice(op: Operation, source: Array, *dynamic: Any) -> Array:
 
 @direct(tensor.ParallelInsertSliceOp)
 def _write_slice(op: Operation, source: Array, dest: Array, *dynamic: Any) -> None:
-    """A parallel loop owns the copy that it hands to its iterations, so this writes in place."""
+    """Writes in place, as an op may in a parallel loop, which hands its iterations a copy of its own."""
     part = without_dropped(slice_view(op, dest, dynamic), op, op.operands[0].type)
     if part.shape != source.shape:
         raise Fault(f"has a source of shape {source.shape} for a slice of shape {part.shape}")
     part[...] = source
 
 
-@direct(tensor.InsertSliceOp)
-def _insert_slice(op: Operation, source: Array, dest: Array, *dynamic: Any) -> Array:
-    result = dest.copy()
-    _write_slice(op, source, result, *dynamic)
-    return result
+@staged(tensor.InsertOp, tensor.InsertSliceOp)
+def _insertion(op: tensor.InsertOp | tensor.InsertSliceOp) -> Callable[..., Array]:
+    write, in_place = _write_element if isinstance(op, tensor.InsertOp) else _write_slice, is_private(op.dest)
+
+    def run(source: Any, dest: Array, *place: Any) -> Array:
+        result = dest if in_place else dest.copy()
+        write(op, source, result, *place)
+        return result
+
+    return run
 
 
 def _positions(whole: Array, indices: Array, dims: Sequence[int]) -> tuple[Array, tuple[Any, ...]]:

@@ -30,6 +30,7 @@ from ...ir import (
     index,
 )
 from ...ir.diagnostics import counted
+from .._control import CountedLoop
 
 Mapped = TypeVar("Mapped", AffineMap, AffineSet)
 Applied = tuple[Attribute, list[str] | None, list[str] | None]
@@ -143,7 +144,7 @@ def is_affine(value: Value, as_symbol: bool) -> bool:
         if owner is None or owner.definition is None or Isolated in owner.traits:
             continue
         if source is None:
-            is_counter = owner.name == "affine.parallel" or value is getattr(owner, "counter", None)
+            is_counter = owner.name == "affine.parallel" or (isinstance(owner, CountedLoop) and value is owner.counter)
             if as_symbol or not (is_counter and owner.dialect == "affine"):
                 return False
         elif source.definition is not None and not source.name.endswith(".dim"):

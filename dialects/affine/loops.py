@@ -13,7 +13,6 @@ from ...ir import (
     AffineSymbol,
     Argument,
     Block,
-    BlockArgument,
     Body,
     DenseElementsAttr,
     EndsWith,
@@ -41,6 +40,7 @@ from ...ir.diagnostics import counted
 from ...ir.elements import pack
 from .._control import (
     COMBINER,
+    CountedLoop,
     arrow_text,
     assignments_text,
     carried_arguments,
@@ -98,7 +98,7 @@ def _for_header(counter: str, *parts: Any) -> Entry:
     return Entry(arguments, (*bounds, [init for _, init in assignments or ()]))
 
 
-class ForOp(Operation, name="affine.for"):
+class ForOp(CountedLoop, name="affine.for"):
     """Counts from the greatest result of one map up to the least of another, by a constant step."""
 
     lower_map, lower_inputs = Property(AffineMap, key="lowerBoundMap"), Operands(index)
@@ -129,18 +129,6 @@ class ForOp(Operation, name="affine.for"):
         """A loop with an empty block. A bound is a number, a value, or a map and its inputs."""
         types = types_of(inits)
         return ForOp(*_as_map(lower), *_as_map(upper), step, inits, Block([index, *types]), types)
-
-    @property
-    def block(self) -> Block:
-        return self.body.block
-
-    @property
-    def counter(self) -> BlockArgument:
-        return self.block.arguments[0]
-
-    @property
-    def carried(self) -> list[BlockArgument]:
-        return self.block.arguments[1:]
 
     @classmethod
     def parse(cls, reader: Reader, parts: list[Any]) -> Operation:

@@ -29,14 +29,10 @@ from ...ir import (
 from .._control import COMBINER, check_combiner, check_yield, only_block
 from .._elementwise import shapes_agree
 from .._memory import ALIGNMENT, RANKED, Prefetch, memref_type
+from .._slicing import check_indices
 
 Place = tuple[Value, Sequence[Value]]
 _INDICES = Grammar('start: "[" [VALUES] "]"', "'['", start=lambda names: names or [])
-
-
-def _check_indices(op: Operation, memref: Value, indices: Sequence[Value]) -> None:
-    if len(indices) != memref_type(memref).rank:
-        raise op.error(f"needs one index for each dimension of {memref.type}, not {len(indices)}")
 
 
 class LoadOp(Operation, name="memref.load"):
@@ -47,7 +43,7 @@ class LoadOp(Operation, name="memref.load"):
     traits, format = (Discardable,), "$memref[$indices] : type($memref)"
 
     def verify(self) -> None:
-        _check_indices(self, self.memref, self.indices)
+        check_indices(self, self.memref, self.indices)
 
 
 class StoreOp(Operation, name="memref.store"):
@@ -58,7 +54,7 @@ class StoreOp(Operation, name="memref.store"):
     format = "$value, $memref[$indices] : type($memref)"
 
     def verify(self) -> None:
-        _check_indices(self, self.memref, self.indices)
+        check_indices(self, self.memref, self.indices)
 
 
 class AtomicRMWOp(Operation, name="memref.atomic_rmw"):
@@ -69,7 +65,7 @@ class AtomicRMWOp(Operation, name="memref.atomic_rmw"):
     format = "$combiner $value, $memref[$indices] attr-dict : (type($value), type($memref)) -> type($result)"
 
     def verify(self) -> None:
-        _check_indices(self, self.memref, self.indices)
+        check_indices(self, self.memref, self.indices)
         check_combiner(self, self.combiner, self.value.type)
 
 
@@ -135,7 +131,7 @@ class PrefetchOp(Prefetch, name="memref.prefetch"):
         return f"[{printer.join(self.indices)}]"
 
     def check_place(self) -> None:
-        _check_indices(self, self.memref, self.indices)
+        check_indices(self, self.memref, self.indices)
 
 
 class DmaStartOp(Operation, name="memref.dma_start"):
@@ -183,7 +179,7 @@ class DmaStartOp(Operation, name="memref.dma_start"):
     def verify(self) -> None:
         places, counts = self.divided()
         for memref, indices in places:
-            _check_indices(self, memref, indices)
+            check_indices(self, memref, indices)
         if len(counts) not in (1, 3):
             raise self.error("takes a stride and a number of elements per stride, or neither")
         for value in (*counts, *(value for _, indices in places for value in indices)):
@@ -198,4 +194,4 @@ class DmaWaitOp(Operation, name="memref.dma_wait"):
     format = "$tag[$indices], $count : type($tag)"
 
     def verify(self) -> None:
-        _check_indices(self, self.tag, self.indices)
+        check_indices(self, self.tag, self.indices)

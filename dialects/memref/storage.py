@@ -44,7 +44,7 @@ from ...ir.diagnostics import counted
 from ...ir.syntax import quote, symbol_text
 from .._control import arrow_text, check_yield, only_block
 from .._memory import ALIGNMENT, RANKED, check_same_contents, memref_type
-from .._slicing import known
+from .._slicing import check_dynamic_sizes, known
 from .layouts import is_identity, symbol_count
 
 _STATIC = Constraint("a memref of static shape", lambda type: isinstance(type, MemRefType) and type.is_static)
@@ -53,12 +53,6 @@ _FLAT = Constraint(
     lambda type: isinstance(type, MemRefType) and len(type.shape or ()) == 1 and is_identity(type),
 )
 _ELEMENTS = (DenseElementsAttr, DenseStringsAttr, DenseResourceAttr, SparseElementsAttr)
-
-
-def check_dynamic_sizes(op: Operation, sizes: Sequence[Value]) -> None:
-    type = memref_type(op.results[0])
-    if len(sizes) != type.dims.count(None):
-        raise op.error(f"needs {counted(type.dims.count(None), 'size')}, one for each '?' of {type}, not {len(sizes)}")
 
 
 class _Allocation(Operation):

@@ -43,6 +43,7 @@ from .._slicing import (
     ExtractionOp,
     Groups,
     Mixed,
+    check_dynamic_sizes,
     check_reassociation,
     collapsed_shape,
     dropped_dimensions,
@@ -51,7 +52,6 @@ from .._slicing import (
     mixed_text,
 )
 from . import layouts
-from .storage import check_dynamic_sizes
 
 
 def _is_flat(type: Type) -> bool:
@@ -240,7 +240,7 @@ class ExpandShapeOp(ExpansionOp, name="memref.expand_shape"):
     def verify(self) -> None:
         super().verify()
         shape = memref_type(self.result).dims
-        if not shapes_agree(known(self.mixed_output_shape), shape):
+        if any(own not in (None, size) for own, size in zip(shape, known(self.mixed_output_shape), strict=True)):
             raise self.error(f"has an output_shape that is not that of {self.result.type}")
         if _has_strides(self):
             _check_result(self, _regrouped(self.source, self.reassociation, shape, is_expansion=True))

@@ -8,7 +8,6 @@ from typing import Any
 from ...ir import (
     Argument,
     Block,
-    BlockArgument,
     Bodies,
     Body,
     Constraint,
@@ -36,6 +35,7 @@ from ...ir import (
 )
 from ...ir.diagnostics import counted
 from .._control import (
+    CountedLoop,
     arrow_text,
     assignments_text,
     carried_arguments,
@@ -78,7 +78,7 @@ def _for_header(
     return Entry(arguments, (unsigned, [lower, upper, step], [init for _, init in assignments or ()]))
 
 
-class ForOp(Operation, name="scf.for"):
+class ForOp(CountedLoop, name="scf.for"):
     """Counts from a lower bound up to an upper one, carrying values from one iteration to the next."""
 
     lower, upper, step = Operand(_COUNTER), Operand(like="lower"), Operand(like="lower")
@@ -102,18 +102,6 @@ class ForOp(Operation, name="scf.for"):
     def define(lower: Value, upper: Value, step: Value, inits: Sequence[Value] = ()) -> ForOp:
         """A loop with an empty block, which is to end in a `YieldOp`."""
         return ForOp(lower, upper, step, inits, Block([lower.type, *types_of(inits)]), types_of(inits))
-
-    @property
-    def block(self) -> Block:
-        return self.body.block
-
-    @property
-    def counter(self) -> BlockArgument:
-        return self.block.arguments[0]
-
-    @property
-    def carried(self) -> list[BlockArgument]:
-        return self.block.arguments[1:]
 
     @classmethod
     def parse(cls, reader: Reader, parts: list[Any]) -> Operation:

@@ -11,7 +11,11 @@ from stair.parser import parse
 from stair.printer import to_text
 
 PROGRAMS = Path(__file__).with_name("programs.mlir").read_text()
-TO_LLVM = ["--one-shot-bufferize=bufferize-function-boundaries", "--convert-bufferization-to-memref", "--convert-linalg-to-loops", "--scf-forall-to-for", "--expand-strided-metadata", "--affine-expand-index-ops", "--lower-affine", "--convert-scf-to-cf", "--convert-to-llvm", "--reconcile-unrealized-casts"]
+TO_LLVM = (
+    *("--one-shot-bufferize=bufferize-function-boundaries", "--convert-bufferization-to-memref"),
+    *("--convert-linalg-to-loops", "--scf-forall-to-for", "--expand-strided-metadata", "--affine-expand-index-ops"),
+    *("--lower-affine", "--convert-scf-to-cf", "--convert-to-llvm", "--reconcile-unrealized-casts"),
+)
 
 
 def test_agrees_with_compiled_code(mlir_opt):
@@ -36,7 +40,8 @@ def test_gather_scatter_and_reshape():
     run = load(
         main(
             "%t: tensor<3x4xi32>, %at: tensor<2x1xindex>, %to: tensor<2x1xindex>, %shape: tensor<2xi32>",
-            """%parts = tensor.gather %t[%at] gather_dims([1]) : (tensor<3x4xi32>, tensor<2x1xindex>) -> tensor<2x3x1xi32>
+            """%parts = tensor.gather %t[%at] gather_dims([1])
+                : (tensor<3x4xi32>, tensor<2x1xindex>) -> tensor<2x3x1xi32>
             %moved = tensor.scatter %parts into %t[%to] scatter_dims([1]) unique
                 : (tensor<2x3x1xi32>, tensor<3x4xi32>, tensor<2x1xindex>) -> tensor<3x4xi32>
             %r = tensor.reshape %moved(%shape) : (tensor<3x4xi32>, tensor<2xi32>) -> tensor<?x?xi32>""",
@@ -177,6 +182,8 @@ def test_a_memref_is_written_in_place_whatever_its_strides():
     assert numbers.tolist() == [0, 0, 255, 0]
     with pytest.raises(DiagnosticError, match="takes a numpy array to work on in place, not a list"):
         run([0, 0], 1)
+    with pytest.raises(DiagnosticError, match="read-only"):
+        run(np.broadcast_to(np.int8(0), [2]), 1)
 
 
 def test_regions_nest_far_deeper_than_python_recurses():
