@@ -78,14 +78,11 @@ class Cursor:
                 before = self.position
                 found: Any = next_lexeme(text, before)
                 lexeme = value = found[1]
-                name = None
-                for pattern, match in state.patterns:
-                    if matched := match(text, found.start(1)):
-                        name, value, self.position = pattern, matched[0], matched.end()
-                        break
-                if name is None and (name := state.literals.get(lexeme)) is not None:
+                if state.patterns and (matched := state.match_pattern(text, found.start(1))):
+                    name, value, self.position = matched
+                elif (name := state.literals.get(lexeme)) is not None:
                     self.position = found.end()
-                elif name is None:
+                else:
                     scanners = state.scanners.get(lexeme[:1])
                     if scanners is None:
                         scanners = state.scanners_for(lexeme[:1])

@@ -10,8 +10,8 @@ VALUE = rf"%{SUFFIX_NAME}(?:#[0-9]++)?+"
 RESULT = rf"%{SUFFIX_NAME}(?:\s*+:\s*+[0-9]++)?+"
 RESULTS = rf"{RESULT}(?:{SPACE},{SPACE}{RESULT})*+"
 
-# After any space and comments: a word, an arrow, one character, or nothing at the end of the text.
-next_lexeme = re.compile(rf"{SPACE}({BARE_NAME}|->|.|)", re.S).match
+# After any space and comments: a word, a value, an arrow, one character, or nothing at the end of the text.
+next_lexeme = re.compile(rf"{SPACE}({VALUE}|{BARE_NAME}|->|.|)", re.S).match
 # What picks an op's grammar: its results, their `=`, and a bare name or the quote that opens the generic form.
 op_head = re.compile(rf'(?:({RESULTS})({SPACE}={SPACE})?+)?+({BARE_NAME}|(?="))?').match
 # An op that could go on with optional parts ends here all the same.

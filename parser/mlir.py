@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -77,6 +78,7 @@ class _FileReader:
         self.file = FileInfo()
         self.open = [_OpenRegion(Region(), 0)]
         self.has_comments = "//" in self.text
+        self.has_locations = re.search(r"loc(?<![a-z]loc)\s*[(/]", self.text) is not None
         self.syntaxes: dict[tuple[str, str | None], Syntax] = {}
         self.generic_ops: set[str] = set()
         self.locations_ahead: list[SourceLocation] = []
@@ -156,8 +158,8 @@ class _FileReader:
 
     def _place(self, op: Operation, statement: _Statement) -> None:
         cursor, results, start = self.cursor, statement.results, statement.start
-        found: Any = next_lexeme(self.text, cursor.position)
-        stated = terms.location(cursor, "loc", found.start(1)) if found[1] == "loc" else None
+        found: Any = self.has_locations and next_lexeme(self.text, cursor.position)
+        stated = terms.location(cursor, "loc", found.start(1)) if found and found[1] == "loc" else None
         op.location = self._location(statement.name_start, stated)
         if results:
             name_results(self.scopes, op, results, start)

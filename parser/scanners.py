@@ -94,6 +94,11 @@ def name(cursor: Cursor, lexeme: str, start: int) -> str:
     return lexeme
 
 
+def value(cursor: Cursor, lexeme: str, start: int) -> str | None:
+    cursor.position = start + len(lexeme)
+    return lexeme if lexeme != "%" else None
+
+
 def key(cursor: Cursor, lexeme: str, start: int) -> str:
     return (string if lexeme == '"' else name)(cursor, lexeme, start)
 
@@ -158,7 +163,6 @@ def _body_end(cursor: Cursor, start: int) -> int:
 number = _matching(_NUMBER)
 whole_number = _matching(r"-?(?:0x[0-9a-fA-F]++|[0-9]++(?!\.))", integer)
 real_number = _matching(_NUMBER, _float)
-value = _matching(VALUE)
 values = _matching(_VALUES, _values)
 symbol = _matching(_SYMBOL, _symbol)
 symbol_path = _matching(

@@ -92,6 +92,10 @@ class _Reduction:
         self.origin = NonTerminal(str(rule.origin.name))
 
 
+def _is_kept(rule: Any, terminal: Any) -> bool:
+    return rule.options.keep_all_tokens or not terminal.filter_out
+
+
 def _quicken(conf: Any) -> None:
     """Lark's rules and their names hash and compare in Python, at each step. Plain objects and strings do not."""
     reductions = {rule: _Reduction(rule) for rule in conf.callbacks if isinstance(rule, Rule)}
@@ -114,6 +118,13 @@ class State:
         self.scanners: dict[str, list[tuple[str, Scanner]]] = {}
         self.can_end = END in accepted
         self.is_final = not (self.literals or self.patterns or self.terminals)
+
+    def match_pattern(self, text: str, start: int) -> tuple[str, str, int] | None:
+        """The terminal, its text and its end."""
+        for name, match in self.patterns:
+            if found := match(text, start):
+                return name, found[0], found.end()
+        return None
 
     def scanners_for(self, char: str) -> list[tuple[str, Scanner]]:
         found = [(name, item.scan) for name, item in self.terminals.items() if char and char in (item.starts or char)]
@@ -150,7 +161,8 @@ class Table:
         self.patterns = {name: re.compile(it.to_regexp()).match for name, it in patterns.items() if it.type == "re"}
         self.conf = lark.parse_interactive("").parser_state.parse_conf
         # Rules are built from the values of their tokens, so one token object can be fed again and again.
-        self.conf.callbacks.update(dict.fromkeys([*patterns, *self.terminals], attrgetter("value")))
+        kept = [it.name for rule in lark.rules for it in rule.expansion if it.is_term and _is_kept(rule, it)]
+        self.conf.callbacks.update(dict.fromkeys(kept, attrgetter("value")))
         _quicken(self.conf)
         self.states = {number: State(self, accepted) for number, accepted in self.conf.states.items()}
         for state in self.states.values():
