@@ -8,17 +8,19 @@ from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
+from attrs import evolve
 
 from ...dialects.builtin import ModuleOp
 from ...dialects.func import FuncOp
 from ...dialects.ga import MultivectorType
 from ...dialects.ga.types import scalar_of, width_of
 from ...dialects.kernel.graph import Graph
-from ...ir import Block, BlockArgument, FunctionType, numpy_dtype
+from ...ir import Block, BlockArgument, FunctionType, element_type, numpy_dtype
 from ...passes.ga.batching import Layout, batched
 from ..device.codegen.grid import Window
 from ..device.codegen.kernel import Kernel, generate
 from ..device.codegen.schedule import Processor, Schedule, choose
+from ..device.codegen.spelling import Spelling
 from ..device.launching import MAX_ELEMENTS
 from ..device.lowering import kernels_of, processor_for
 from ..device.runtime import Device, DeviceError
@@ -29,6 +31,17 @@ from .batches import Array, Batch, batch_of
 Runner = Callable[[Batch, Sequence[Array]], None]
 _GROUP = 64
 _CACHE_LINE, _PAGE = 64, 4096
+# Results of this many bytes leave a CPU's cache anyway, so they are written past it, which saves reading them first.
+# Such a store needs an aligned vector, which `_result_rows` provides.
+_STREAMED_BYTES = 1 << 22
+_STREAM = """\
+#define stream(type, value, place) place = value
+#ifdef __has_builtin
+#if __has_builtin(__builtin_nontemporal_store)
+#undef stream
+#define stream(type, value, place) __builtin_nontemporal_store(value, (__global type*)&place)
+#endif
+#endif"""
 
 
 def _rows(array: Array, shape: tuple[int, ...]) -> Array:
@@ -47,13 +60,23 @@ def _arranged(array: Array, shape: tuple[int, ...]) -> tuple[Layout, list[Array]
     return "separate", list(rows)
 
 
+def _streaming(graph: Graph, schedule: Schedule, spelling: Spelling) -> Kernel:
+    """Each store fills a cache line, since a part of one that goes past the cache is many times slower."""
+    lanes = _CACHE_LINE // max(numpy_dtype(element_type(type)).itemsize for type in graph.kernel.result_types)
+    spelling = evolve(spelling, vector_store="stream({type}, {value}, {place})")
+    kernel = generate(graph, evolve(schedule, columns=lanes, lanes=lanes), spelling)
+    return evolve(kernel, definitions=(_STREAM, *kernel.definitions))
+
+
 class _FusedKernel:
     """A batched function is one kernel, so it is launched here: a whole device program costs more for each array."""
 
-    def __init__(self, function: FuncOp, opened: Device, processor: Processor) -> None:
+    def __init__(self, function: FuncOp, opened: Device, processor: Processor, streams: bool) -> None:
         _, (op,) = kernels_of(ModuleOp(Block(ops=[function])), function.sym_name, processor)
         graph = Graph(op)
-        kernel = generate(graph, choose(graph, processor), opened.spelling)
+        schedule = choose(graph, processor)
+        is_streamed = streams and schedule.lanes > 1
+        kernel = (_streaming if is_streamed else generate)(graph, schedule, opened.spelling)
         self._opened, self._is_dynamic = opened, None in op.shape
         self._groups = lru_cache(maxsize=8)(kernel.window.groups)
         # An input that is no argument only tells the size of the batch.
@@ -85,8 +108,8 @@ def fused_runner(function: FuncOp, signature: FunctionType, opened: Device, proc
     batched(function, signature)
 
     @cache
-    def compiled(layouts: tuple[Layout, ...]) -> _FusedKernel:
-        return _FusedKernel(batched(function, signature, None, layouts), opened, chosen)
+    def compiled(layouts: tuple[Layout, ...], streams: bool) -> _FusedKernel:
+        return _FusedKernel(batched(function, signature, None, layouts), opened, chosen, streams)
 
     def run(batch: Batch, results: Sequence[Array]) -> None:
         arranged = [_arranged(array, batch.shape) for array in batch.arrays]
@@ -94,7 +117,8 @@ def fused_runner(function: FuncOp, signature: FunctionType, opened: Device, proc
         rows = [row for result in results for row in result]
         if max(array.size for array in arguments + rows) > MAX_ELEMENTS:
             raise DeviceError(f"a kernel takes arrays of at most {MAX_ELEMENTS:,} numbers; split the batch")
-        compiled(tuple(layout for layout, _ in arranged))(arguments, rows)
+        streams = opened.processor.kind == "cpu" and sum(result.nbytes for result in results) >= _STREAMED_BYTES
+        compiled(tuple(layout for layout, _ in arranged), streams)(arguments, rows)
 
     return run
 

@@ -9,7 +9,7 @@ import pytest
 
 from stair.backends import emit, load
 from stair.dialects import ga
-from stair.ir import DiagnosticError
+from stair.ir import DiagnosticError, f32, f64
 from stair.parser import parse, parse_file
 
 from .running import assert_close
@@ -77,7 +77,7 @@ def test_arguments_that_do_not_fit_are_refused(complex_product, arguments, messa
 
 
 def test_rows_of_coefficients_are_not_copied():
-    move, size = loaded(parse_file(MOVE), "opencl"), 200_000
+    move, size = loaded(parse_file(MOVE), "opencl"), 400_003
     motors, points = np.zeros((8, size), np.float32).T, random(3, size).T
     motors[:, 0] = 1
     for _ in range(3):
@@ -87,6 +87,13 @@ def test_rows_of_coefficients_are_not_copied():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 4 * size and np.array_equal(result, random(3, size).T)
+
+
+@pytest.mark.parametrize(("scalar", "dtype"), [(f32, np.float32), (f64, np.float64)])
+def test_a_large_batch_is_right_to_its_last_element(scalar, dtype):
+    module = ga.function(ga.MultivectorType("2d", "even", scalar))(lambda z: z * z / abs(z))
+    z = random(2, 600_011).T.astype(dtype)
+    assert_close(loaded(module, "opencl")(z)[0], load(module)(z)[0], 1e-6)
 
 
 @pytest.mark.parametrize("way", ["opencl", "gaalop"])

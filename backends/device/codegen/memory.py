@@ -140,7 +140,7 @@ class Memory:
 
     def store(self, tensor: Value, subscripts: Subscripts, value: Term, conditions: Sequence[str]) -> None:
         text = f"to_{value.type}({value.text})" if value.type in HALVES else value.text
-        self._assign(self._place(tensor, subscripts), text, conditions)
+        self._guarded(f"{self._place(tensor, subscripts)} = {text}", conditions)
 
     def store_vector(
         self, tensor: Value, subscripts: Subscripts, value: Term, conditions: Sequence[str], lanes: Lanes
@@ -148,9 +148,11 @@ class Memory:
         """Stores all lanes at once, or says that it cannot."""
         place = self._vector_place(tensor, subscripts, lanes) if lanes.live == lanes.width else None
         if place is not None:
-            self._assign(place, self.code.widened(value, lanes.width).text, conditions)
+            spelling, text = self.code.spelling, self.code.widened(value, lanes.width).text
+            type = spelling.value_type(value.type, lanes.width)
+            self._guarded(spelling.vector_store.format(place=place, value=text, type=type), conditions)
         return place is not None
 
-    def _assign(self, place: str, value: str, conditions: Sequence[str]) -> None:
+    def _guarded(self, statement: str, conditions: Sequence[str]) -> None:
         guard = f"if ({' && '.join(conditions)}) " if conditions else ""
-        self.code.write(f"{guard}{place} = {value};")
+        self.code.write(f"{guard}{statement};")

@@ -39,6 +39,7 @@ class Spelling:
     signed: Mapping[int, str]
     unsigned: Mapping[int, str]
     options: tuple[str, ...]
+    vector_store: str = "{place} = {value}"
 
     def value_type(self, type: Type, lanes: int = 1) -> str:
         """Floats of 16 bits are computed in float. A boolean is 0 or 1, and in a vector 0 or -1."""
