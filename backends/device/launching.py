@@ -46,7 +46,7 @@ class Launch:
     def _batch(self, inputs: Sequence[Any]) -> int:
         batch = batch_of(self._op, inputs)
         shapes = [self._op.shape, *map(shape_of, self._op.arguments)]
-        if batch * max(math.prod(shape[1:]) for shape in shapes if None in shape) > MAX_ELEMENTS:
+        if batch * max(math.prod(size or 1 for size in shape) for shape in shapes if None in shape) > MAX_ELEMENTS:
             raise Fault(f"takes tensors of at most {MAX_ELEMENTS} elements, and a batch of {batch} gives more")
         return batch
 

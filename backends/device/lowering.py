@@ -11,7 +11,7 @@ from ...ir import Block, Constant, DiagnosticError, Operation, SymbolRefAttr, Sy
 from ...ir.syntax import symbol_text
 from ...ir.verifier import MAX_ERRORS
 from ...passes.fusion.driver import fuse_with_reasons
-from ...passes.fusion.survey import RESHAPES
+from ...passes.fusion.survey import RESHAPES, is_elementwise
 from ..arguments import find_function
 from .codegen.kernel import Kernel, generate, source_of
 from .codegen.schedule import Processor, choose
@@ -49,6 +49,12 @@ def _reachable(function: FuncOp) -> list[Operation]:
     return ops
 
 
+def _belongs_in_a_kernel(op: Operation) -> bool:
+    """The host may move elements, but would compute on whole tensors far more slowly than the user expects."""
+    is_outermost = op.parent_op is not None and op.parent_op.dialect != op.dialect
+    return is_elementwise(op) or (op.dialect in _NOT_FOR_THE_HOST and is_outermost)
+
+
 def kernels_of(module: Operation, name: str, processor: Processor) -> tuple[FuncOp, list[FusedOp]]:
     """Fuses and stages the module in place, and gives the function and all kernels that it may launch."""
     function = find_function(module, name)
@@ -56,9 +62,7 @@ def kernels_of(module: Operation, name: str, processor: Processor) -> tuple[Func
     function.sym_visibility = None if function.body.blocks else function.sym_visibility
     reasons = fuse_with_reasons(module)
     ops = _reachable(function)
-    loose = [
-        op for op in ops if op.dialect in _NOT_FOR_THE_HOST and op.parent_op and op.parent_op.dialect != op.dialect
-    ]
+    loose = [op for op in ops if _belongs_in_a_kernel(op)]
     if loose:
         sentences = (reasons.get(op, f"'{op.name}' is not lowered, so it is in no kernel") for op in loose[:MAX_ERRORS])
         advice = "; the backend 'interpreter' may run it"

@@ -6,6 +6,7 @@ import math
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -123,15 +124,21 @@ class Device(ABC):
             buffer = self._pool[size].pop()
             self._pooled_bytes -= size
         else:
-            if self._pooled_bytes > MAX_POOLED_BYTES:
-                self.finish()
-                self._pool, self._pooled_bytes = {}, 0
-            buffer = self._allocate(size)
+            buffer = self._allocate_anew(size)
         return DeviceArray(self, Lease(buffer, self._returned.append), shape, dtype)
+
+    def _allocate_anew(self, size: int) -> Buffer:
+        """The pool is given up when it has grown large, or when the device has no room beside it."""
+        if self._pooled_bytes <= MAX_POOLED_BYTES:
+            with suppress(DeviceError):
+                return self._allocate(size)
+        self.finish()
+        self._pool, self._pooled_bytes = {}, 0
+        return self._allocate(size)
 
     def upload(self, array: NDArray[Any], borrow: bool = False) -> DeviceArray:
         """With `borrow` it may use the array's own memory, and must then be kept until the device has finished."""
-        data = np.require(array, requirements="CA").reshape(-1).view(np.uint8)
+        data = np.require(array, requirements=["C", "A"]).reshape(-1).view(np.uint8)
         if borrow and data.size and (buffer := self._borrow(data)) is not None:
             return DeviceArray(self, Lease(buffer), array.shape, array.dtype)
         result = self.empty(array.shape, array.dtype)

@@ -44,7 +44,7 @@ def _fused(op: FusedOp) -> Callable[..., Any]:
         outputs = [
             np.zeros([batch if size is None else size for size in shape_of(it)], dtype_of(it.type)) for it in op.outputs
         ]
-        frame = dict(
+        frame: Frame = dict(
             zip(op.body.block.arguments, [*inputs, *outputs, *np.indices(shape, np.int64, sparse=True)], strict=True)
         )
         if 0 not in shape:

@@ -48,7 +48,8 @@ RANKED = Constraint("a ranked tensor", lambda it: isinstance(it, TensorType) and
 
 _IN_KERNEL = HasParent("kernel.fused")
 _IN_KERNEL_OR_LOOP = HasParent("kernel.fused", "kernel.reduce")
-_STRINGS = kinds.list_of(str)
+_STRINGS: kinds.Kind[tuple[str, ...]] = kinds.as_kind(tuple[str, ...])
+_MAPS: kinds.Kind[tuple[AffineMap, ...]] = kinds.as_kind(tuple[AffineMap, ...])
 _is_identifier = re.compile(r"[A-Za-z_]\w*", re.ASCII).fullmatch
 _is_header = re.compile(r"[\w./+-]+", re.ASCII).fullmatch
 
@@ -144,12 +145,12 @@ class StoreOp(Operation, name="kernel.store"):
 
 
 class ComplexOp(Operation):
-    """A sum of products. The dimensions of both maps are the `indices`, then the loops that `names` and `sizes` give."""
+    """A sum of products. Both maps take the `indices`, then the loops that `names` and `sizes` give."""
 
     lhs = Operand(RANKED)
     rhs = Operand(RANKED)
     indices = Operands(index)
-    maps = Property(kinds.list_of(AffineMap))
+    maps = Property(_MAPS)
     names = Property(_STRINGS)
     sizes = Property(kinds.integers())
     result = Result(SCALAR)

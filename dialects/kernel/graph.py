@@ -13,7 +13,7 @@ from .fused import FusedOp
 from .indices import MAX_SIZE, Index, Subscripts, Variable, apply_map, counter
 
 # The ops that fold in any order, so that a reduction by one of them can be split.
-COMBINERS = frozenset(
+_COMBINERS = frozenset(
     f"arith.{name}"
     for name in (
         *("addf", "mulf", "maximumf", "minimumf", "maxnumf", "minnumf"),
@@ -42,11 +42,15 @@ def shape_of(value: Value) -> tuple[int | None, ...]:
     return value.type.dims if isinstance(value.type, ShapedType) else ()
 
 
-def combiner_of(reduction: ReduceOp) -> tuple[Operation, Value] | None:
-    """The op that folds each element into the only accumulator, and that element, if their order is free."""
-    (accumulator, *others), step = reduction.accumulators, reduction.body.block.terminator.operands[0]
+def combiner_of(fold: Operation) -> tuple[Operation, Value] | None:
+    """The op that folds each element into the only accumulator, and that element, if their order is free.
+
+    The accumulator is the last argument of the fold's body.
+    """
+    block = fold.regions[0].block
+    accumulator, (step, *others) = block.arguments[-1], block.terminator.operands
     op = step.op
-    if others or op is None or op.name not in COMBINERS or accumulator.users != [op] or len(step.users) != 1:
+    if others or op is None or op.name not in _COMBINERS or accumulator.users != [op] or len(step.users) != 1:
         return None
     elements = [operand for operand in op.operands if operand is not accumulator]
     return (op, elements[0]) if elements else None

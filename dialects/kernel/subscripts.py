@@ -26,7 +26,7 @@ SUBSCRIPTS_RULE = 'subscripts: "[" (AFFINE ("," AFFINE)*)? "]"'
 def bind(
     reader: Reader, lists: Sequence[Sequence[AffineExpr]], local_names: Sequence[str] = ()
 ) -> tuple[list[Value], list[AffineMap]]:
-    """The values that the lists name, and a map for each list. Its dimensions are those values, then the local names."""
+    """The values that the lists name, and for each list a map of those values and then the local names."""
     names = list(dict.fromkeys(str(leaf) for items in lists for item in items for leaf in item.leaves()))
     values = [name for name in names if name.startswith("%")]
     for name in names:

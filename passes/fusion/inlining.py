@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...dialects import arith, linalg, tensor
 from ...dialects._slicing import SliceOp, dropped_dimensions
-from ...dialects.kernel.graph import shape_of
+from ...dialects.kernel.graph import combiner_of, shape_of
 from ...dialects.kernel.indices import Index, Subscripts, Variable, apply_map, counter, flatten, unflatten
 from ...ir import AffineDim, AffineMap, Block, FloatType, Operation, OpResult, Value, element_type
 from .nodes import Accumulator, Apply, Fold, Node, Pick, Plan, Position, Product, Read, inside, select
@@ -98,14 +98,13 @@ def _generated(plan: Plan, op: Operation, subscripts: Subscripts) -> Node:
 
 
 def _concat(plan: Plan, op: tensor.ConcatOp, subscripts: Subscripts) -> Node:
-    node, start = None, 0
+    node, start, type = None, 0, element_type(op.result.type)
     for part in op.inputs:
         along, size = subscripts[op.dim] - start, _static(part)[op.dim]
         start += size
         if (condition := inside([along], [size])) is not False:
             read = plan.read(part, (*subscripts[: op.dim], along, *subscripts[op.dim + 1 :]))
-            is_only = node is None or isinstance(condition, bool)
-            node = read if is_only else select(condition, read, node, element_type(part.type))
+            node = read if node is None or condition is True else select(condition, read, node, type)
     return node or plan.read(op.inputs[0], subscripts)
 
 
@@ -171,13 +170,15 @@ def _solve(op: linalg.StructuredOp, output: AffineMap, subscripts: Subscripts) -
         factors = {leaf.position: scale for leaf, scale in terms.items() if isinstance(leaf, AffineDim)}
         unknown = sorted((dim for dim in factors if dim not in dims), key=sizes.__getitem__)
         # Of a sum such as 2 * p + r, the shorter loops run, and the longest follows from them.
-        for dim in unknown[:-1]:
+        # That changes the order of the points, so for a body that minds it all of them run.
+        solved = unknown[-1:] if len(factors) == 1 or combiner_of(op) else []
+        for dim in unknown[: len(unknown) - len(solved)]:
             loop_over(dim)
         rest = sum((dims[dim] * -scale for dim, scale in factors.items() if dim in dims), subscript - offset)
-        if not unknown:
+        if not solved:
             tests.append((rest, 1))
             continue
-        dim, scale = unknown[-1], factors[unknown[-1]]
+        dim, scale = solved[0], factors[solved[0]]
         rest *= 1 if scale > 0 else -1
         dims[dim] = rest // abs(scale)
         if not isinstance(result, AffineDim):

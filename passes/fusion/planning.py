@@ -7,6 +7,8 @@ the op is either inlined there or becomes the root of a kernel of its own.
 from __future__ import annotations
 
 import math
+import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from ...dialects import linalg
@@ -24,7 +26,7 @@ MAX_KERNEL_OPS = 256
 MAX_KERNEL_TENSORS = 64
 _MAX_DIVISIONS = 16
 _ALWAYS_SERIAL = 4096
-_DIVIDES = ("div", "rem")
+_is_integer_division = re.compile(r"arith\.\w*(div|rem)[su]i").fullmatch
 
 
 def _divisions(subscripts: Iterable[Index]) -> int:
@@ -36,10 +38,6 @@ def _is_inside(read: Read) -> bool:
     return all(
         size is None or it.is_within(size) for it, size in zip(read.subscripts, shape_of(read.value), strict=True)
     )
-
-
-def _scalar_names(op: Operation) -> list[str]:
-    return [inner.name for inner in inner_ops(op) or [op]]
 
 
 class Planner:
@@ -96,9 +94,7 @@ class Planner:
 
     def _inline_view(self, op: Operation, reads: Sequence[Read]) -> list[Read]:
         """Gives the reads that remain."""
-        counts: dict[Plan, int] = {}
-        for read in reads:
-            counts[read.plan] = counts.get(read.plan, 0) + 1
+        counts = Counter(read.plan for read in reads)
         for read in reads:
             if read.factor:
                 read.source = inlining.factor(read)
@@ -111,7 +107,7 @@ class Planner:
     def _takes_view(self, op: Operation, read: Read) -> bool:
         if _divisions(read.subscripts) > _MAX_DIVISIONS or (len(op.operands) > 2 and self._is_full(read.plan)):
             return False
-        source = op.operands[0].op if isinstance(op, RESHAPES) else op
+        source = op.source.op if isinstance(op, RESHAPES) else op
         # Reshaping a tensor that is in memory anyway is free, and keeps subscripts plain.
         return source is not None and source.parent is op.parent and role_of(source) is not None
 
@@ -153,15 +149,13 @@ class Planner:
 
     def _sibling(self, op: Operation, role: Role, result: Value, used_at: float) -> Plan | None:
         """A later kernel of the same shape that reads one of this op's operands, and runs before its result is used."""
-        shape = shape_of(result)
-        for operand in (
-            (op.inputs if isinstance(op, linalg.StructuredOp) else op.operands) if role is Role.POINTWISE else ()
-        ):
-            for read in self._reads.get(operand, ()) if scalar_constant(operand) is None else ():
-                plan = read.plan
-                is_alike = plan.shape == shape and read.subscripts == plan.point and op not in plan.members
-                if is_alike and plan.position < used_at and not self._is_full(plan):
-                    return plan
+        operands = op.inputs if isinstance(op, linalg.StructuredOp) else op.operands
+        shared = [operand for operand in operands if role is Role.POINTWISE and scalar_constant(operand) is None]
+        for read in (read for operand in shared for read in self._reads.get(operand, ())):
+            plan = read.plan
+            is_alike = plan.shape == shape_of(result) and read.subscripts == plan.point and op not in plan.members
+            if is_alike and plan.position < used_at and not self._is_full(plan):
+                return plan
         return None
 
     def _refusal(self, op: Operation, role: Role, plan: Plan, reads: Sequence[Read]) -> str | None:
@@ -171,27 +165,7 @@ class Planner:
         if role is Role.VIEW or self._is_full(plan):
             return "the kernel that uses it would grow too large"
         places = list(dict.fromkeys(read.subscripts for read in reads))
-        if role is Role.REDUCTION:
-            return _refusal_to_reduce(op, plan, reads, places)
-        if len(places) > MAX_RECOMPUTATIONS:
-            return f"it is read at {len(places)} places, and would be computed for each"
-        for subscripts in places:
-            loops = [it for it in variables_of(subscripts) if it not in plan.dims and it not in plan.computed]
-            if any(
-                len(it.variables) > 1 and not set(loops).isdisjoint(it.variables) for it in subscripts if it.is_linear
-            ):
-                if _overlaps(plan, subscripts, reads[0].value):
-                    return "it is read through overlapping windows, and would be computed for each"
-            elif (
-                loops
-                and any(it.startswith("math.") for it in _scalar_names(op))
-                and _overlaps(plan, subscripts, reads[0].value)
-            ):
-                return "a reduction reads each of its elements many times, and they are costly"
-        divides = any(word in name and not name.endswith("f") for name in _scalar_names(op) for word in _DIVIDES)
-        if divides and not all(map(_is_inside, reads)):
-            return "it divides integers, which is not safe on the padding around it"
-        return None
+        return (_refusal_to_reduce if role is Role.REDUCTION else _refusal_to_recompute)(op, plan, reads, places)
 
 
 def _result(read: Read) -> OpResult:
@@ -231,6 +205,22 @@ def _refusal_to_store(plan: Plan, reads: Sequence[Read], stored: Sequence[Value]
         return "it is also used before the kernel that reads it"
     if not all(any(read.value is value and _covers(plan, read) for read in reads) for value in stored):
         return "it is also needed whole elsewhere, and the kernel that reads it does not visit each element once"
+    return None
+
+
+def _refusal_to_recompute(op: Operation, plan: Plan, reads: Sequence[Read], places: Sequence[Subscripts]) -> str | None:
+    if len(places) > MAX_RECOMPUTATIONS:
+        return f"it is read at {len(places)} places, and would be computed for each"
+    names = [inner.name for inner in inner_ops(op) or [op]]
+    for subscripts in places:
+        loops = set(variables_of(subscripts)).difference(plan.dims, plan.computed)
+        if loops and _overlaps(plan, subscripts, reads[0].value):
+            if any(len(it.variables) > 1 and loops.intersection(it.variables) for it in subscripts):
+                return "it is read through overlapping windows, and would be computed for each"
+            if any(name.startswith("math.") for name in names):
+                return "a reduction reads each of its elements many times, and they are costly"
+    if any(map(_is_integer_division, names)) and not all(map(_is_inside, reads)):
+        return "it divides integers, which is not safe on the padding around it"
     return None
 
 

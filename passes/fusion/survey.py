@@ -92,7 +92,8 @@ def obstacle(op: Operation) -> str | None:
             return f"{value.type} has more than {MAX_SIZE} elements"
     if isinstance(op, linalg.StructuredOp):
         return _structured_obstacle(op)
-    is_dynamic = any(None in shape_of(value) for value in values)
+    batch = 1 if is_elementwise(op) else 0
+    is_dynamic = any(None in shape_of(value)[batch:] for value in values)
     is_dynamic |= isinstance(op, tensor.PadOp) and bool(op.low or op.high)
     if is_dynamic or (isinstance(op, SliceOp) and (op.sizes or op.strides)):
         return "its sizes are dynamic"

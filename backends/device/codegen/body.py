@@ -26,12 +26,12 @@ _PRODUCT_UNROLL = 4
 
 @define
 class Point:
-    """One point of the kernel's space, or with `lanes` a vector of them. Its stores happen only if `conditions` hold."""
+    """One point of the kernel's space, or with `lanes` a vector of them. It stores only if `conditions` hold."""
 
     at: Mapping[Variable, Index]
     lanes: Lanes | None = None
     conditions: Sequence[str] = ()
-    values: ChainMap[Value, Term | Index] = Factory(ChainMap)
+    values: ChainMap[Value, Term | Index] = Factory(lambda: ChainMap[Value, Term | Index]())
 
     def within(self, more: Mapping[Variable, Index], lanes: Lanes | None = None) -> Point:
         """This point inside a loop. What is computed there is forgotten outside."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from attrs import frozen
 
@@ -31,7 +30,8 @@ class Window:
         return -(-math.prod(self.tiles(batch)) * self._items_per_tile // self.group)
 
 
-class Span(NamedTuple):
+@frozen
+class Span:
     """An axis in steps of `tile`. The partial tile is the first if `clips_first`, and otherwise the last."""
 
     axis: Axis

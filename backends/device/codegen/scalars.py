@@ -214,6 +214,6 @@ def _bitcast(spelling: Spelling, operand: Term, type: Type) -> str:
         raise LookupError(type)
     if source == type:
         return operand.text
-    as_bits = f"to_{source}" if source in HALVES else {f32: "as_int", f64: "as_long"}.get(source, "")
-    from_bits = f"from_{type}" if type in HALVES else {f32: "as_float", f64: "as_double"}.get(type, "")
+    as_bits = f"to_{source}" if source in HALVES else {"f32": "as_int", "f64": "as_long"}.get(str(source), "")
+    from_bits = f"from_{type}" if type in HALVES else {"f32": "as_float", "f64": "as_double"}.get(str(type), "")
     return f"{from_bits}(({spelling.signed[max(8, bits)]}){as_bits}({operand.text}))"

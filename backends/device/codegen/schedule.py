@@ -84,7 +84,8 @@ def choose(graph: Graph, processor: Processor) -> Schedule:
     axes, kernel = Axes.of(graph), graph.kernel
     schedule = (_for_cpu if processor.kind == "cpu" else _for_gpu)(graph, axes, processor)
     if kernel.tile is not None:
-        schedule = with_tile(schedule, *kernel.tile, processor)
+        rows, columns = kernel.tile
+        schedule = with_tile(schedule, rows, columns, processor)
     return evolve(schedule, clip=kernel.clip or schedule.clip)
 
 

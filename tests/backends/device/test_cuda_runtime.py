@@ -1,7 +1,6 @@
 """The CUDA runtime against a stand-in for the driver. It keeps memory and records launches, and runs no kernel."""
 
 import ctypes
-import gc
 from importlib import import_module
 from pathlib import Path
 
@@ -108,9 +107,9 @@ def test_a_function_reaches_the_driver_as_its_kernels_declare(nvrtc, monkeypatch
     _, offset, stride, texture, gain, output, batch = driver.first
     assert (offset, stride, texture, gain, batch) == (0, 6, 77, 0.5, 1000)
     assert driver.first_input.tolist() == x.ravel().tolist() and driver.memory[output].size == y.nbytes
-    del function
-    gc.collect()
-    assert (driver.memory, driver.depth, driver.textures) == ({}, 0, 0)
+    allocated = set(driver.memory)
+    function(x, np.ones((6, 4), np.float32), 0.5)
+    assert (set(driver.memory), driver.depth, driver.textures) == (allocated, 0, 0)
 
 
 def test_cuda_runs_or_says_that_there_is_no_gpu(nvrtc):

@@ -52,7 +52,8 @@ def test_loops_branches_and_calls_keep_tensors_on_the_device(device, monkeypatch
     module = parse("""
     func.func private @step(%h: tensor<4x4xf32>, %row: tensor<4xf32>) -> tensor<4x4xf32> attributes {no_inline} {
       %wide = linalg.broadcast ins(%row : tensor<4xf32>) outs(%h : tensor<4x4xf32>) dimensions = [0]
-      %sum = linalg.matmul ins(%h, %h : tensor<4x4xf32>, tensor<4x4xf32>) outs(%wide : tensor<4x4xf32>) -> tensor<4x4xf32>
+      %sum = linalg.matmul ins(%h, %h : tensor<4x4xf32>, tensor<4x4xf32>)
+        outs(%wide : tensor<4x4xf32>) -> tensor<4x4xf32>
       %next = math.tanh %sum : tensor<4x4xf32>
       return %next : tensor<4x4xf32>
     }
@@ -125,11 +126,12 @@ def test_a_wrong_argument_is_named(square, array, message):
 def test_batches_must_agree(device):
     type = "tensor<?xf32>"
     module = parse(f"""func.func @main(%x: {type}, %y: {type}) -> {type} {{
-      %sum = linalg.add ins(%x, %y : {type}, {type}) outs(%x : {type}) -> {type}
+      %size = math.absf %y : {type}
+      %sum = linalg.add ins(%x, %size : {type}, {type}) outs(%x : {type}) -> {type}
       return %sum : {type}
     }}""")
     function = load(module, backend="opencl")
-    assert function(X[0], X[1])[0].tolist() == [3, 5, 7]
+    assert len(function.kernels) == 1 and function(X[0], -X[1])[0].tolist() == [3, 5, 7]
     with pytest.raises(DiagnosticError, match="one size for '\\?', and is given 3 and 6"):
         function(X[0], X.ravel())
 

@@ -74,7 +74,8 @@ def program(t, size, tile):
     types, operand = [f"tensor<{size}x{type}>" for _, type in ops], f"tensor<{size}x{t}>"
     outs = ", ".join(f"%out{at} : {type}" for at, type in enumerate(types))
     text = f"""func.func @main(%x: {operand}, %y: {operand}) -> ({", ".join(types)}) {{
-      %r:{len(ops)} = kernel.fused [%i < {size}] ins(%left = %x : {operand}, %right = %y : {operand}) outs({outs}) {tile} {{
+      %r:{len(ops)} = kernel.fused [%i < {size}] ins(%left = %x : {operand}, %right = %y : {operand})
+          outs({outs}) {tile} {{
         {chr(10).join(lines)}
       }}
       return {", ".join(f"%r#{at}" for at in range(len(ops)))} : {", ".join(types)}

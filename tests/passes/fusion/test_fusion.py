@@ -111,7 +111,8 @@ def test_a_stencil_of_stencils_does_not_blow_up():
         steps += [
             f"%top{at} = stablehlo.slice %x{at} [0:1, 0:6] : ({T}) -> tensor<1x6xf32>",
             f"%rest{at} = stablehlo.slice %x{at} [1:6, 0:6] : ({T}) -> tensor<5x6xf32>",
-            f"%rolled{at} = stablehlo.concatenate %rest{at}, %top{at}, dim = 0 : (tensor<5x6xf32>, tensor<1x6xf32>) -> {T}",
+            f"%rolled{at} = stablehlo.concatenate %rest{at}, %top{at}, dim = 0",
+            f"  : (tensor<5x6xf32>, tensor<1x6xf32>) -> {T}",
             f"%x{at + 1} = stablehlo.maximum %x{at}, %rolled{at} : {T}",
         ]
     assert sum(len(list(kernel.walk())) for kernel in fused(function("\n".join(steps), "%x30"))) < 1500
@@ -130,6 +131,21 @@ def test_integer_division_is_not_run_on_padding():
     }}""")
     run_pipeline(module, "fuse")
     assert load(module)([6, 9], [2, 3])[0].tolist() == [7, 3, 3, 7]
+
+
+def test_points_that_reach_one_element_keep_their_order():
+    kernels = fused("""func.func @main(%x: tensor<4x2xf32>, %y: tensor<5xf32>) -> tensor<5xf32> {
+      %z = linalg.generic {
+        indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i + j)>],
+        iterator_types = ["reduction", "reduction"]
+      } ins(%x : tensor<4x2xf32>) outs(%y : tensor<5xf32>) {
+      ^bb0(%new: f32, %old: f32):
+        %next = arith.subf %new, %old : f32
+        linalg.yield %next : f32
+      } -> tensor<5xf32>
+      return %z : tensor<5xf32>
+    }""")
+    assert len(kernels) == 1
 
 
 def test_buffers_that_may_alias_are_left_alone():
