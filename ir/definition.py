@@ -224,6 +224,7 @@ class Definition:
         segments = op.properties.get(SEGMENTS)
         if not (
             isinstance(segments, DenseArrayAttr)
+            and segments.element == i32
             and len(segments.data) == len(self.operands)
             and sum(segments.data) == len(op.operands)
             and all(n == 1 if f.arity == "one" else n >= 0 for f, n in zip(self.operands, segments.data, strict=True))

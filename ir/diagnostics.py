@@ -7,10 +7,12 @@ import warnings
 from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import islice
 
 from attrs import frozen
 
 _EXCERPT_WIDTH = 120
+_MAX_CANDIDATES = 3000
 
 
 class Source:
@@ -35,6 +37,7 @@ class Source:
         shown = self.text[start : offset + _EXCERPT_WIDTH].partition("\n")[0]
         shown = "".join(char if char.isprintable() or char == "\t" else "\ufffd" for char in shown)
         caret = re.sub(r"[^\t]", " ", shown[: offset - start]) + "^"
+        message = re.sub(r"(?<!\S)(\S{200})\S{4,}", r"\1...", message)
         return Diagnostic(message, self.filename, line, column, f"{shown}\n{caret}", notes)
 
     def error(self, offset: int, message: str, *notes: Diagnostic) -> DiagnosticError:
@@ -92,7 +95,7 @@ def did_you_mean(word: str, candidates: Iterable[str]) -> str:
     """A suffix for a message that offers the nearest candidate, or nothing if none is near."""
     from difflib import get_close_matches
 
-    by_folded = {candidate.casefold(): candidate for candidate in candidates if candidate != word}
+    by_folded = {it.casefold(): it for it in islice(candidates, _MAX_CANDIDATES) if it != word}
     nearest = get_close_matches(word[:100].casefold(), by_folded, n=1, cutoff=0.65)
     return f"; did you mean '{by_folded[nearest[0]]}'?" if nearest else ""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, Generic, TypeVar, get_args, get_origin
@@ -132,8 +133,9 @@ def _symbol(attribute: Attribute) -> str | None:
 
 
 def _float(attribute: Attribute) -> float | None:
-    is_number = isinstance(attribute, FloatAttr | IntegerAttr) and attribute.type != i1
-    return float(attribute.value) if isinstance(attribute, FloatAttr | IntegerAttr) and is_number else None
+    if isinstance(attribute, IntegerAttr) and attribute.type != i1 and abs(attribute.value) <= sys.float_info.max:
+        return float(attribute.value)
+    return attribute.value if isinstance(attribute, FloatAttr) else None
 
 
 def _boolean(attribute: Attribute) -> bool | None:

@@ -72,10 +72,12 @@ class _Verifier:
         if not self.errors:
             symbols = Symbols()
             for op in self.referrers:
-                self._attempt(op, lambda op: op.verify_references(symbols))
+                if len(self.errors) < MAX_ERRORS:
+                    self._attempt(op, lambda op: op.verify_references(symbols))
 
     def _fail(self, op: Operation, message: str, *notes: Diagnostic) -> None:
-        self.errors += op.error(message, *notes).diagnostics
+        if len(self.errors) < MAX_ERRORS:
+            self.errors += op.error(message, *notes).diagnostics
 
     def _attempt(self, op: Operation, check: Callable[[Operation], None]) -> None:
         try:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
+from operator import attrgetter
 
 from ..ir.trivia import Comments
 from .lexemes import STRING
 
 _STRING_OR_COMMENT = re.compile(rf"{STRING}|(//.*)")
+_start = attrgetter("start")
 
 
 def split_gap(gap: str, starts_file: bool) -> tuple[str, tuple[str, ...]]:
@@ -21,9 +24,10 @@ def split_gap(gap: str, starts_file: bool) -> tuple[str, tuple[str, ...]]:
 
 def comments_within(text: str, start: int, end: int, verbatim: Sequence[range]) -> tuple[str, ...]:
     """The comments between the tokens of one statement."""
-    comments = []
+    comments, spans = [], sorted(verbatim, key=_start)
     while found := _STRING_OR_COMMENT.search(text, start, end):
-        kept = next((span for span in verbatim if found.start() in span), None)
+        nearest = bisect_right(spans, found.start(), key=_start)
+        kept = spans[nearest - 1] if nearest and found.start() in spans[nearest - 1] else None
         start = kept.stop if kept else found.end()
         if found[1] and not kept:
             comments.append(found[1].rstrip())

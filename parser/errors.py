@@ -30,7 +30,8 @@ def misread(source: Source, error: ValueError, start: int) -> DiagnosticError:
     start += len(re.compile(SPACE).findall(source.text, start, start + 200)[0])
     if isinstance(error, Misread):
         start = locate(source.text, error.near, start, error.occurrence)
-    return source.error(start, str(error))
+    # Python refuses to convert between integers and their digits past a limit of its own.
+    return source.error(start, "an integer here is too long" if "int_max_str_digits" in str(error) else str(error))
 
 
 def _open_bracket(text: str, start: int, end: int) -> int | None:

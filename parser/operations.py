@@ -24,6 +24,7 @@ from ..ir.syntax import KEYWORDS_ATTRIBUTE
 from .files import grammar_file
 from .formats import format_parser
 from .scopes import Scopes
+from .terminals import compiled
 
 
 class Syntax(NamedTuple):
@@ -63,11 +64,14 @@ def custom_syntax(name: str, default_dialect: str | None) -> Syntax:
     if kind is None or kind.definition is None:
         raise Misread(_unknown(name, prefixes), name)
     if kind.grammar is not None:
-        return Syntax(kind.grammar, kind.parse, kind.traits)
-    if kind.format is None:
+        syntax = Syntax(kind.grammar, kind.parse, kind.traits)
+    elif kind.format is not None:
+        parser = format_parser(kind.definition)
+        syntax = Syntax(parser.grammar, parser.build, kind.traits)
+    else:
         raise Misread(f"'{name}' has no custom syntax; write it as \"{name}\"(...) : (...) -> ...", name)
-    parser = format_parser(kind.definition)
-    return Syntax(parser.grammar, parser.build, kind.traits)
+    compiled(syntax.grammar, kind.definition.name)
+    return syntax
 
 
 def _unknown(name: str, prefixes: list[str]) -> str:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from .tables import Scanner
 
 _NUMBER = r"-?(?:0x[0-9a-fA-F]++|[0-9]++(?:\.[0-9]*+)?+(?:[eE][+-]?[0-9]++)?+)"
+# Few enough for any such number to print in decimal, and to fit a float.
+_LONGEST_UNTYPED = 250
 _SYMBOL = rf"@(?:{BARE_NAME}|{STRING})"
 _VALUES = rf"{VALUE}(?:{SPACE},{SPACE}{VALUE})*+"
 _ESCAPES = {b"n": b"\n", b"t": b"\t", b"\\": b"\\", b'"': b'"'}
@@ -62,15 +64,17 @@ def _symbol(text: str) -> str:
     return unquote(text[1:]) if text[1] == '"' else text[1:]
 
 
+def _whole_number(text: str) -> int:
+    if len(text) > _LONGEST_UNTYPED:
+        raise ValueError(f"an integer without a type has at most {_LONGEST_UNTYPED} digits")
+    return integer(text)
+
+
 def _float(text: str) -> float:
-    is_pattern = "x" in text and text[0] != "-" and len(text) == 18
-    return (
-        FLOAT_FORMATS["f64"].decode(integer(text))
-        if is_pattern
-        else float.fromhex(text)
-        if "x" in text
-        else float(text)
-    )
+    if "x" not in text:
+        return float(text)
+    is_pattern = text[0] != "-" and len(text) == 18
+    return FLOAT_FORMATS["f64"].decode(integer(text)) if is_pattern else float(_whole_number(text))
 
 
 def _without_comments(text: str) -> str:
@@ -161,7 +165,7 @@ def _body_end(cursor: Cursor, start: int) -> int:
 
 
 number = _matching(_NUMBER)
-whole_number = _matching(r"-?(?:0x[0-9a-fA-F]++|[0-9]++(?!\.))", integer)
+whole_number = _matching(r"-?(?:0x[0-9a-fA-F]++|[0-9]++(?!\.))", _whole_number)
 real_number = _matching(_NUMBER, _float)
 values = _matching(_VALUES, _values)
 symbol = _matching(_SYMBOL, _symbol)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import NamedTuple
 
 from ..ir import Block, BlockArgument, Diagnostic, Misread, OpResult, Type, Value, did_you_mean
@@ -19,18 +20,26 @@ class Abandoned(Exception):
 class _Forward(NamedTuple):
     placeholder: Value
     statement: int
+    scope: _Scope
 
 
 class _Scope:
-    """One region. A value that is used ahead may be defined later in it, or in a region around it."""
+    """One region. They are numbered as they open, so while one is open, all with a higher number lie within it."""
 
-    __slots__ = ("blocks", "forward", "names", "undefined_blocks")
+    __slots__ = ("blocks", "names", "number", "outer", "undefined_blocks")
 
-    def __init__(self) -> None:
+    def __init__(self, number: int, outer: _Scope | None) -> None:
+        self.number = number
+        self.outer = outer
         self.names: list[str] = []
-        self.forward: dict[str, list[_Forward]] = {}
         self.blocks: dict[str, Block] = {}
         self.undefined_blocks: dict[str, int] = {}
+
+    def visible_names(self) -> Iterator[str]:
+        scope: _Scope | None = self
+        while scope is not None:
+            yield from reversed(scope.names)
+            scope = scope.outer
 
 
 class Scopes:
@@ -44,11 +53,12 @@ class Scopes:
         # Names in text that was skipped after an error.
         self.excused: set[str] = set()
         self._values: dict[str, Value] = {}
-        self._stack = [_Scope()]
+        self._numbers = count(1)
+        self._scope = _Scope(0, None)
         self._closed: dict[str, Value] = {}
         self._labels: dict[Block, int] = {}
-        # For a name that is used ahead, the names of each region that it was not found in.
-        self._nearby: dict[str, list[list[str]]] = {}
+        # A value that is used ahead may be defined later in the same region, or in one around it.
+        self._forward: dict[str, list[_Forward]] = {}
 
     def operand(self, name: str, type: Type | None = None) -> Value:
         value = self._values.get(name)
@@ -78,72 +88,74 @@ class Scopes:
         if type is None:
             message = f"{name} is not defined yet, and its type is needed here{did_you_mean(name, self._values)}"
             raise Misread(message, name)
-        placeholder = Value(type, base[1:])
-        key = name if number and int(number) else base
-        self._stack[-1].forward.setdefault(key, []).append(_Forward(placeholder, self.statement))
-        return placeholder
+        uses = self._forward.setdefault(name if number and int(number) else base, [])
+        if not (uses and uses[-1].statement == self.statement and uses[-1].placeholder.type == type):
+            uses.append(_Forward(Value(type, base[1:]), self.statement, self._scope))
+        return uses[-1].placeholder
 
     def define(self, name: str, value: Value, position: int) -> None:
         """`position` is at or before the name."""
         if name in self._values:
-            note = self._definition(self._values[name], "first defined here")
-            self.errors.append(self.source.diagnostic(self._find(name, position), f"{name} is already defined", note))
+            if len(self.errors) < MAX_ERRORS:
+                note = self._definition(self._values[name], "first defined here")
+                self._report(self._find(name, position), f"{name} is already defined", note)
             return
-        scope = self._stack[-1]
         self._values[name] = value
-        scope.names.append(name)
-        if scope.forward:
-            for placeholder, statement in scope.forward.pop(name, ()):
-                if placeholder.type != value.type:
-                    note = self.source.diagnostic(self._find(name, statement), "used here")
-                    message = f"{name} is defined as {value.type}, but was used as {placeholder.type}"
-                    self.errors.append(self.source.diagnostic(self._find(name, position), message, note))
-                placeholder.replace_uses(value)
+        self._scope.names.append(name)
+        uses = self._forward.get(name)
+        while uses and uses[-1].scope.number >= self._scope.number:
+            placeholder, statement, _ = uses.pop()
+            if placeholder.type != value.type and len(self.errors) < MAX_ERRORS:
+                note = self.source.diagnostic(self._find(name, statement), "used here")
+                message = f"{name} is defined as {value.type}, but was used as {placeholder.type}"
+                self._report(self._find(name, position), message, note)
+            placeholder.replace_uses(value)
 
     def block(self, name: str, position: int) -> Block:
-        scope = self._stack[-1]
+        scope = self._scope
         if name not in scope.blocks:
             scope.blocks[name] = Block()
             scope.undefined_blocks[name] = position
         return scope.blocks[name]
 
     def define_block(self, name: str, position: int) -> Block:
-        scope = self._stack[-1]
         block = self.block(name, position)
-        if scope.undefined_blocks.pop(name, None) is None:
-            notes = [self.source.diagnostic(self._labels[block], "first defined here")]
-            self.errors.append(self.source.diagnostic(position, f"{name} is already defined", *notes))
+        if self._scope.undefined_blocks.pop(name, None) is None:
+            note = self.source.diagnostic(self._labels[block], "first defined here")
+            self._report(position, f"{name} is already defined", note)
             block = Block()
         self._labels[block] = position
         block.name = name[1:]
         return block
 
     def enter(self) -> None:
-        self._stack.append(_Scope())
+        self._scope = _Scope(next(self._numbers), self._scope)
 
     def leave(self) -> None:
-        scope = self._stack.pop()
+        scope = self._scope
         for name, position in scope.undefined_blocks.items():
-            if name not in self.excused:
+            if name not in self.excused and len(self.errors) < MAX_ERRORS:
                 hint = did_you_mean(name, scope.blocks.keys() - scope.undefined_blocks.keys())
-                self.errors.append(self.source.diagnostic(position, f"this region has no block {name}{hint}"))
-        for name, uses in scope.forward.items():
-            self._nearby.setdefault(name, []).append(scope.names)
-            if self._stack:
-                self._stack[-1].forward.setdefault(name, []).extend(uses)
-            elif name.partition("#")[0] not in self.excused and len(self.errors) < MAX_ERRORS:
-                self._report_undefined(name, uses[0].statement)
+                self._report(position, f"this region has no block {name}{hint}")
         for name in scope.names:
             self._closed[name] = self._values.pop(name)
+        if scope.outer is not None:
+            self._scope = scope.outer
+            return
+        for name, uses in self._forward.items():
+            if uses and name.partition("#")[0] not in self.excused and len(self.errors) < MAX_ERRORS:
+                self._report_undefined(name, uses[0])
 
-    def _report_undefined(self, name: str, statement: int) -> None:
-        at, elsewhere = self._find(name, statement), self._closed.get(name)
+    def _report_undefined(self, name: str, use: _Forward) -> None:
+        at, elsewhere = self._find(name, use.statement), self._closed.get(name)
         if elsewhere is None:
-            hint = did_you_mean(name, (other for names in self._nearby[name] for other in names[-2000:]))
-            self.errors.append(self.source.diagnostic(at, f"{name} is not defined{hint}"))
+            self._report(at, f"{name} is not defined{did_you_mean(name, use.scope.visible_names())}")
         else:
             note = self._definition(elsewhere, "this definition is in another region")
-            self.errors.append(self.source.diagnostic(at, f"{name} is not defined here", note))
+            self._report(at, f"{name} is not defined here", note)
+
+    def _report(self, position: int, message: str, *notes: Diagnostic) -> None:
+        self.errors.append(self.source.diagnostic(position, message, *notes))
 
     def _find(self, name: str, position: int) -> int:
         return locate(self.source.text, name.partition("#")[0], position)

@@ -57,12 +57,12 @@ def _terminal(given: str | Grammar | type[Term]) -> Terminal:
     return _nested(given if isinstance(given, Grammar) else term_grammar(given))
 
 
-def compiled(grammar: Grammar) -> Table:
+def compiled(grammar: Grammar, owner: str = "") -> Table:
     if grammar.compiled is None:
         try:
             grammar.compiled = Table(grammar, _terminal, list(TERMINALS))
         except FaultyGrammar as error:
             # A ValueError gets the place of the text that needed this grammar.
-            subject = grammar.description or "this op"
+            subject = f"'{owner}'" if owner else grammar.description or "what stands here"
             raise ValueError(f"the syntax of {subject} is faulty: {error}") from error
     return grammar.compiled

@@ -9,13 +9,13 @@ from attrs import frozen
 
 from ..ir import Attribute, DictAttr, Location, OpaqueType, Type, TypeAttr, did_you_mean
 from ..ir.registry import ATTRIBUTES, TYPES, Registry
-from ..ir.syntax import SUFFIX_NAME
+from ..ir.syntax import BARE_NAME, SUFFIX_NAME
 from . import scanners
 from .affine import MAP_OR_SET
 from .attributes import LOCATION, PLACE, PLAIN_ATTRIBUTE
 from .elements import ELEMENTS
 from .formats import term_grammar
-from .lexemes import SPACE, STRING, balanced
+from .lexemes import SPACE, STRING, balanced, next_lexeme
 from .scopes import Abandoned
 from .types import COMPOUND_TYPE, COMPOUND_WORDS, SCALARS, integer_type
 
@@ -35,6 +35,7 @@ _guess_attribute = re.compile(
 _LONGEST_KEY = 4000
 
 _match_comma = re.compile(rf"{SPACE},{SPACE}(?=([A-Za-z_][\w$.]*|[!(]))").match
+_match_inner_name = re.compile(rf"<\s*({BARE_NAME})(?=\s*[<>])").match
 _match_location_alias = re.compile(rf"loc\s*\(\s*(#{SUFFIX_NAME})\s*\)").match
 _ATTRIBUTE_GRAMMARS = {
     **dict.fromkeys(("dense", "sparse", "dense_resource", "array"), ELEMENTS),
@@ -126,6 +127,20 @@ def location(cursor: Cursor, lexeme: str, start: int) -> Location | None:
     return cursor.read(LOCATION, start)
 
 
+def _bracketed(cursor: Cursor, dialect: str, start: int, registry: Registry[Any]) -> Any:
+    """`#dialect<name<...>>` is another spelling of `#dialect.name<...>`."""
+    inner = _match_inner_name(cursor.text, start)
+    kind = inner and registry.find(f"{dialect}.{inner[1]}")
+    if inner is None or kind is None:
+        return None
+    term = cursor.read(term_grammar(kind), inner.end())
+    closer: Any = next_lexeme(cursor.text, cursor.position)
+    if closer[1] != ">":
+        raise cursor.unexpected("'>'", cursor.position)
+    cursor.position = closer.end()
+    return term
+
+
 def _named(cursor: Cursor, start: int, registry: Registry[Any]) -> Any:
     """The value of an alias, or a type or attribute that a dialect defines. None for one of an unknown dialect."""
     found = scanners.match_dialect_name(cursor.text, start)
@@ -136,7 +151,7 @@ def _named(cursor: Cursor, start: int, registry: Registry[Any]) -> Any:
         kind = registry.find(name[1:])
         return kind and cursor.read(term_grammar(kind), found.end())
     if cursor.text.startswith("<", found.end()):
-        return None
+        return _bracketed(cursor, name[1:], found.end(), registry)
     if name not in cursor.aliases:
         if name in cursor.scopes.excused:
             raise Abandoned

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from ..ir import NoCustomForm, Operation, Property
+from ..ir import Attribute, NoCustomForm, Operation, Property, SingleBlock
 from ..ir.definition import Definition
 from ..ir.fields import REQUIRED, Part
 from ..ir.formats import AttributeDict, Element, Group, TypeOf, Variable, leaves, op_format, term_format
@@ -53,6 +53,11 @@ def print_op(
             printer.parts.append(printer.signature(op))
 
 
+def can_spell(field: Property[Any], attribute: Attribute) -> bool:
+    """A spelling drops what the kind implies, such as an integer's type, so that must be as it implies."""
+    return field.kind.spell is None or field.kind.wrap(field.kind.unwrap(attribute)) == attribute
+
+
 def _print_field(op: Operation, variable: Variable, printer: MlirPrinter) -> None:
     field = variable.field
     if isinstance(field, Property):
@@ -61,12 +66,14 @@ def _print_field(op: Operation, variable: Variable, printer: MlirPrinter) -> Non
             raise NoCustomForm
         if kind.spell is None or kind.syntax == "TYPE":
             return printer.write(attribute)
-        # The spelling drops what the kind implies, such as an integer's type, so that must be as it implies.
-        if kind.wrap(value := field.get(op)) != attribute:
+        if not can_spell(field, attribute):
             raise NoCustomForm
-        printer.write(printer.text(attribute, lambda: spell_value(kind, value, printer)))
+        printer.write(printer.text(attribute, lambda: spell_value(kind, field.get(op), printer)))
     elif isinstance(field, Part) and field.group == "regions":
         for at, region in enumerate(field.items(op)):
+            # Empty braces would read back with a block in them.
+            if not region.blocks and SingleBlock in op.traits:
+                raise NoCustomForm
             printer.write(", " * (at > 0))
             printer.region(region)
     elif isinstance(field, Part):

@@ -36,7 +36,7 @@ from ..ir.traits import default_dialect, implicit_terminator
 from ..ir.trivia import Comments, FileInfo
 from ..ir.verifier import LocalChecker
 from .base import NULL_TYPE, NULL_VALUE, BasePrinter, Options
-from .formats import print_op, print_term
+from .formats import can_spell, print_op, print_term
 from .names import Names, checked_aliases
 from .terms import entries, place, spell_term
 
@@ -180,7 +180,12 @@ class MlirPrinter(BasePrinter):
         except (DiagnosticError, ValueError, AttributeError, IndexError, TypeError):
             # The last three, because an op's checks may take for granted that the ops within it are whole.
             return False
-        return True
+        # A format knows which properties it spells, and a `print` method may spell any.
+        if op.grammar is None or KnownAttributes in op.traits:
+            return True
+        return all(
+            can_spell(field, op.properties[key]) for key, field in definition.properties.items() if key in op.properties
+        )
 
     def _print_custom(self, op: Operation) -> bool:
         if not self._has_custom_form(op):

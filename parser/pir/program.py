@@ -31,7 +31,7 @@ from .statements import BlockText, FileText, Statement
 # Stands for a type until a use shows it. It stays on a keyword argument that nothing uses.
 _UNSTATED = NoneType()
 _NULL = "<<NULL VALUE>>"
-_UNQUOTED = r'"(?:[^"\\]|\\"|\\)*+"|//.*'
+_UNQUOTED = r'"(?<!\\")(?:[^"\\]|\\"|\\)*+"|//.*'
 
 
 def _style(text: str) -> str:
