@@ -38,8 +38,8 @@ class _Merger:
         for op in block.ops:
             if op.regions and ImpliedRegions not in op.traits:
                 yield self.regions(op, known)
-            if op.results and Terminator not in op.traits and is_pure(op):
-                first = known.setdefault(_key(op), op)
+            if op.results and Terminator not in op.traits:
+                first = _first_equal(op, known)
                 if first is not op:
                     op.replace_with(first)
                     self.changed = True
@@ -50,12 +50,24 @@ class _Merger:
             known.popitem()
 
 
+def _first_equal(op: Operation, known: Known) -> Operation:
+    """The op itself, unless it is pure and an equal one is known."""
+    if not op.regions:
+        return known.setdefault(_key(op), op) if is_pure(op) else op
+    # Regions are read only where all else agrees, since a deep nest would be read again at each level.
+    key = _key(op)
+    if (alike := known.setdefault(key, op)) is op or not is_pure(op):
+        return op
+    known.setdefault((key, _contents(alike)), alike)
+    return known.setdefault((key, _contents(op)), op)
+
+
 def _key(op: Operation) -> Hashable:
-    """Equal for two ops just if they compute the same."""
+    """Equal for two ops just if they compute the same, but for their regions."""
     operands = op.operands
     if Commutative in op.traits and len(operands) == 2 and id(operands[0]) > id(operands[1]):
         operands = operands[::-1]
-    return _signature(op), operands, _contents(op) if op.regions else None
+    return _signature(op), operands, len(op.regions)
 
 
 def _signature(op: Operation) -> Hashable:

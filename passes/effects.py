@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from ..ir import Discardable, ImpliedRegions, MemRefType, Operation, Pure, PureOnTensors, Terminator
 from ..ir.trivia import Comments
@@ -24,8 +25,11 @@ def _only_yields(op: Operation, around: Operation) -> bool:
     return op is not around and Terminator in op.traits and not op.regions
 
 
-def is_dead(op: Operation) -> bool:
-    """Whether an op can be erased with no loss."""
+def is_dead(op: Operation, with_effects: set[Operation]) -> bool:
+    """Whether an op can be erased with no loss.
+
+    `with_effects` gains the ops that are found to hold an effect, so that a deep nest is searched only once.
+    """
     for result in op.results:
         if result.is_used:
             return False
@@ -33,7 +37,12 @@ def is_dead(op: Operation) -> bool:
         return False
     if not op.regions:
         return _is_discardable(op)
-    return all(_is_discardable(inner) or _only_yields(inner, op) for inner in op.walk())
+    if op in with_effects:
+        return False
+    effect = next((inner for inner in op.walk() if not (_is_discardable(inner) or _only_yields(inner, op))), None)
+    if effect is not None and effect is not op:
+        with_effects.update(takewhile(lambda outer: outer is not op, effect.ancestors()))
+    return effect is None
 
 
 def _is_discardable(op: Operation) -> bool:

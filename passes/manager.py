@@ -27,6 +27,8 @@ class PassRun(NamedTuple):
 def _steps(item: str | Pass) -> list[Step]:
     if isinstance(item, str):
         return parse_pipeline(item)
+    if isinstance(item, type):
+        raise TypeError(f"a pipeline takes an instance of a pass's class, such as {item.__name__}()")
     named = getattr(item, "func", item)
     return [Step(getattr(named, "__name__", type(named).__name__), item)]
 

@@ -49,13 +49,20 @@ def find_pass(name: str) -> Any:
 def pass_options(definition: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     """The options by their names in a pipeline, which have dashes for underscores."""
     parameters = list(inspect.signature(definition, eval_str=True).parameters.values())
-    return {it.name.replace("_", "-"): it for it in (parameters if inspect.isclass(definition) else parameters[1:])}
+    options = parameters if inspect.isclass(definition) else parameters[1:]
+    return {it.name.replace("_", "-"): it for it in options if it.kind not in (it.VAR_POSITIONAL, it.VAR_KEYWORD)}
+
+
+def _type_of(option: inspect.Parameter) -> Any:
+    """Without an annotation it is that of the default, so that `false` does not arrive as a string that is true."""
+    annotation = type(option.default) if option.annotation is option.empty else option.annotation
+    if get_origin(annotation) in (Union, UnionType):
+        return next(choice for choice in get_args(annotation) if choice is not NoneType)
+    return annotation
 
 
 def _convert(text: str, annotation: Any) -> Any:
     origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin in (Union, UnionType):
-        return _convert(text, next(choice for choice in arguments if choice is not NoneType))
     if origin is Literal or annotation is bool:
         choices = {str(choice).lower(): choice for choice in arguments or (True, False)}
         if text.lower() not in choices:
@@ -80,8 +87,13 @@ def _step(source: Source, found: re.Match[str]) -> Step:
         if key not in options:
             hint = did_you_mean(key, options) or (f"; it has {', '.join(options)}" if options else "")
             raise source.error(option.start(), f"'{name}' has no option '{key}'{hint}")
+        keyword, kind = options[key].name, _type_of(options[key])
+        if keyword in given:
+            raise source.error(option.start(), f"'{key}' is given twice")
+        if option[2] is None and kind is not bool:
+            raise source.error(option.start(), f"'{key}' needs a value, as in {name}{{{key}=...}}")
         try:
-            given[options[key].name] = _convert(text[1:-1] if text[:1] in "\"'" else text, options[key].annotation)
+            given[keyword] = _convert(text[1:-1] if text[:1] in "\"'" else text, kind)
         except ValueError as error:
             raise source.error(option.start(), f"'{key}' takes {error}, not '{text}'") from None
     for key, parameter in options.items():

@@ -83,6 +83,7 @@ class _Worklist:
     def __init__(self, ops: list[Operation]) -> None:
         self.order = deque(reversed(ops))
         self.waiting = set(ops)
+        self.with_effects: set[Operation] = set()
 
     def push(self, op: Operation | None, last: bool = False) -> None:
         if op is not None and op not in self.waiting:
@@ -150,7 +151,8 @@ class Rewriter(Builder):
 
     def _leave(self, op: Operation) -> None:
         self._worklist.forget(op)
-        if op.regions or not op.results:
+        if op.regions or not op.results or not effects.is_pure(op):
+            self._worklist.with_effects.clear()
             # The ops around it may have lost their last effect. That takes long to find out, so it is asked last.
             for outer in takewhile(lambda outer: outer not in self._worklist.waiting, op.ancestors()):
                 self._worklist.push(outer, last=True)
@@ -177,7 +179,7 @@ class _Driver:
             waiting.remove(op)
             if op.parent is None or op in self.outside:
                 continue
-            if effects.is_dead(op):
+            if effects.is_dead(op, self.worklist.with_effects):
                 self.worklist.forget(op)
                 effects.erase(op)
                 changed = True
@@ -200,6 +202,7 @@ class _Driver:
             if outcome is not True and outcome is not op:
                 rewriter.replace(op, outcome)
                 return True
+            self.worklist.with_effects.clear()
             self.worklist.push_around(operands, op.results)
             if op.parent is None:
                 self.worklist.forget(op)

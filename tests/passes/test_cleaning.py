@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from stair.ir import DiagnosticError
+from stair.ir import DiagnosticError, Operation
 from stair.parser import parse
-from stair.passes import run_pipeline
+from stair.passes import Rules, run_pipeline
 from stair.printer import to_text
 
 
@@ -220,3 +220,21 @@ def test_depth_is_no_limit():
     nest = 'scf.if %c { "effect"() : () -> ()\n' * depth + "}\n" * depth
     text = f"func.func @f() {{ %c = arith.constant true \n {nest} return }}"
     assert census(after("cse,dce,canonicalize", text))["scf.if"] == 0
+
+
+def test_a_deep_nest_is_not_read_again_at_each_level(monkeypatch):
+    depth = 200
+    opening = "".join(f"%r{at} = scf.if %c -> i1 {{\n" for at in range(depth))
+    closing = "scf.yield %c : i1 } else { scf.yield %c : i1 }\n" * depth
+    module = parse(f'func.func @f(%c: i1) {{ {opening} "effect"() : () -> ()\n {closing} return }}')
+    walk, visits = Operation.walk, []
+    monkeypatch.setattr(Operation, "walk", lambda op: (visits.append(it) or it for it in walk(op)))
+    assert not any(run.changed for run in run_pipeline(module, "cse,dce"))
+    assert len(visits) < 10 * depth
+
+
+def test_a_nest_goes_once_a_rule_has_taken_its_last_effect():
+    text = 'func.func @f(%c: i1) { scf.if %c { scf.if %c { %x = "effect"() : () -> i1 } } return }'
+    module = parse(text)
+    Rules({"effect": lambda op: op.parent_op.condition}).apply(module)
+    assert "scf.if" not in str(module)

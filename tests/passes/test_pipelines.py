@@ -34,6 +34,18 @@ def test_text_and_objects_mix_and_options_are_typed():
     assert ir.to_python(ir.DictAttr(module.attributes)) == {"my.x": [3, True, "a"], "my.a, b": [1, False, "b"]}
 
 
+def test_an_option_without_an_annotation_has_the_type_of_its_default():
+    seen = []
+    register_pass("plain")(lambda module, count=1, loud=True, **others: seen.append((count, loud)))
+    run_pipeline(parse(TEXT), "plain{count=2 loud=false}")
+    assert seen == [(2, False)]
+
+
+def test_a_class_is_not_taken_for_its_instance():
+    with pytest.raises(TypeError, match=r"such as Drop\(\)"):
+        run_pipeline(parse(TEXT), [Drop])
+
+
 def test_the_pass_that_breaks_the_module_is_named():
     with pytest.raises(ir.DiagnosticError, match="1:1: error: after the pass 'drop': 'func.func' has an empty block"):
         run_pipeline(parse(TEXT), "stamp{key=x},drop{op-name=func.return}")
@@ -47,6 +59,8 @@ def test_the_pass_that_breaks_the_module_is_named():
         ("stamp{key=x count=many}", "'count' takes an integer, not 'many'"),
         ("stamp{key=x mode=c}", "one of a, b"),
         ("stamp", "needs the option 'key'"),
+        ("stamp{key=x key=y}", "'key' is given twice"),
+        ("stamp{key}", "'key' needs a value"),
         ("stamp{key=x", "expected a pass"),
     ],
 )
