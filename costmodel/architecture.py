@@ -198,6 +198,12 @@ class Architecture:
     def mac_units(self) -> int:
         return math.prod(level.mesh for level in self.meshes.values())
 
+    @property
+    def area_um2(self) -> float | None:
+        """Of all instances, or None if any level's is unknown."""
+        areas = [it.area_um2 * self.instances(at) for at, it in enumerate(self.levels) if it.area_um2 is not None]
+        return sum(areas) if len(areas) == len(self.levels) else None
+
     def instances(self, position: int) -> int:
         """How many copies of the level at `position` are built."""
         return math.prod(level.mesh for at, level in self.meshes.items() if at < position)

@@ -191,7 +191,7 @@ def evaluate(
             energy = level.mac_pj * total_trips(nest) if isinstance(level, Compute) else 0.0
             levels[level.name] = LevelCost(**common, dynamic_energy_pj=energy)
 
-    utilisation = total_trips(loop for loop in nest if loop.spatial) / architecture.mac_units
+    busy_units = total_trips(loop for loop in nest if loop.spatial)
     return Evaluation(
         workload=workload,
         architecture=architecture,
@@ -201,7 +201,7 @@ def evaluate(
         links=links,
         levels=levels,
         compute_cycles=compute_cycles,
-        totals=_totals(list(levels.values()), sum(traffic.values(), Accesses()), cycles, utilisation),
+        totals=_totals(architecture, list(levels.values()), sum(traffic.values(), Accesses()), cycles, busy_units),
     )
 
 
@@ -245,10 +245,11 @@ def _common_figures(
     }
 
 
-def _totals(levels: Sequence[LevelCost], traffic: Accesses, cycles: float, utilisation: float) -> Totals:
+def _totals(
+    architecture: Architecture, levels: Sequence[LevelCost], traffic: Accesses, cycles: float, busy_units: int
+) -> Totals:
     dynamic = sum(level.dynamic_energy_pj for level in levels)
     energy = dynamic + sum(level.leakage_energy_pj for level in levels)
-    areas = [level.area_um2 for level in levels if level.area_um2 is not None]
     return Totals(
         reads=traffic.outgoing,
         writes=traffic.incoming,
@@ -256,6 +257,6 @@ def _totals(levels: Sequence[LevelCost], traffic: Accesses, cycles: float, utili
         energy_pj=energy,
         cycles=cycles,
         edp_pj_cycles=energy * cycles,
-        utilisation=utilisation,
-        area_um2=sum(areas) if len(areas) == len(levels) else None,
+        utilisation=busy_units / architecture.mac_units,
+        area_um2=architecture.area_um2,
     )

@@ -77,7 +77,7 @@ class LevelRules:
 def fit_rules(workload: Workload, architecture: Architecture) -> list[LevelRules]:
     """One entry for each level. `eq` and `min` shrink, outermost first, to what is left of the dimension."""
     kind, used = workload.kind, dict.fromkeys(workload.sizes, 1)
-    named = _named_dims(architecture, kind)
+    named = frozenset(dim for level in architecture.levels for dim in named_dims(level, kind))
     rules = []
     for level in architecture.levels:
         trips = dict.fromkeys(workload.sizes, TripRange())
@@ -96,10 +96,9 @@ def listed_dims(level: Level, kind: Kind) -> tuple[str, ...]:
     return (level.loop_order if isinstance(level, Memory) else level.dims).of(kind)
 
 
-def _named_dims(architecture: Architecture, kind: Kind) -> frozenset[str]:
-    limited = {limit.dim for level in architecture.levels for limit in level.factor_constraints.of(kind)}
-    listed = {dim for level in architecture.levels for dim in listed_dims(level, kind)}
-    return frozenset(limited | listed) - {BLANK}
+def named_dims(level: Level, kind: Kind) -> set[str]:
+    """Those that any constraint of the level speaks of."""
+    return {*listed_dims(level, kind), *(limit.dim for limit in level.factor_constraints.of(kind))} - {BLANK}
 
 
 def _order(listed: tuple[str, ...], dims: frozenset[str], named: frozenset[str]) -> Order:

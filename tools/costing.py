@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import PurePath
 from typing import Any
 
-from ..costmodel import OBJECTIVES
+from ..costmodel.mapper.goal import OBJECTIVES
 from ..costmodel.reports.tables import printable
 
 

@@ -1,7 +1,7 @@
 """What a search minimises, the best mapping that it has found, and the work that it may still do."""
 
 import math
-from typing import Literal
+from typing import Literal, get_args
 
 import attrs
 import numpy as np
@@ -10,7 +10,7 @@ from ..evaluation import Evaluation
 from .problem import Floats
 
 Objective = Literal["edp", "energy", "latency"]
-OBJECTIVES = ("edp", "energy", "latency")
+OBJECTIVES = get_args(Objective)
 
 WORK_PER_EFFORT = 2e10
 """Each step of the search states its work, in units of roughly a nanosecond."""

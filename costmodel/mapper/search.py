@@ -1,7 +1,6 @@
 """The mapper's entry point."""
 
 import math
-from typing import Any
 
 import attrs
 
@@ -42,10 +41,6 @@ class SearchResult:
     def options(self) -> Options:
         """The options that were given, with `allow_padding` if the mapping needs it."""
         return self.evaluation.options
-
-    def to_dict(self) -> dict[str, Any]:
-        proof = {"objective": self.objective, "optimal": self.optimal, "lower_bound": self.lower_bound}
-        return proof | self.evaluation.to_dict()
 
 
 def search(

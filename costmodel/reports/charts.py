@@ -104,6 +104,12 @@ class Axis:
         return spaced
 
 
+def _free_spot(across: float, up: float, taken: Sequence[Point]) -> Point | None:
+    """Below a dot or above it, clear of all dots and labels. Where neither is, the tooltip has to do."""
+    spots = (across, up + 16), (across, up - 16)
+    return next(((x, y) for x, y in spots if all(abs(x - a) > 60 or abs(y - b) > 12 for a, b in taken)), None)
+
+
 def scatter_chart(
     dots: Sequence[Dot], line: Sequence[Point], x: Axis, y: Axis, series: Sequence[str], description: str
 ) -> str:
@@ -121,17 +127,16 @@ def scatter_chart(
         _, at = place(x.low, tick)
         marks += [_line([(left, at), (right, at)], "grid"), _text(left - 8, at + 4, y.spell(tick), "end")]
     marks.append(_line([place(*point) for point in line], "limit"))
-    labelled: list[Point] = []
     stacks: dict[Point, list[Dot]] = {}
     for dot in sorted(dots, key=lambda dot: not dot.faint):
         across, up = place(dot.x, dot.y)
         stacks.setdefault((round(across), round(up)), []).append(dot)
+    taken = list(stacks)
     for (across, up), stack in stacks.items():
         dot, tooltip = min(stack, key=lambda dot: dot.faint), "; ".join(dot.tooltip for dot in stack)
         marks.append(_mark("circle", _colour(dot.series) + " faint" * dot.faint, tooltip, cx=across, cy=up, r=6))
-        # A label that would cover another is left to the tooltip.
-        if dot.label and all(abs(across - other[0]) > 60 or abs(up - other[1]) > 14 for other in labelled):
-            labelled.append((across, up))
-            marks.append(_text(across, up + 20, dot.label[:18], "middle"))
+        if dot.label and (spot := _free_spot(across, up, taken)):
+            taken.append(spot)
+            marks.append(_text(across, spot[1] + 4, dot.label[:18], "middle"))
     used = sorted({dot.series for dot in dots})
     return _figure(marks, _HEIGHT, [(at, series[at]) for at in used], description)

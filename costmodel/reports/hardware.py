@@ -6,12 +6,6 @@ from ..architecture import Architecture, Compute, Memory
 from .tables import Table, number
 
 
-def total_area(architecture: Architecture) -> float | None:
-    areas = [(level.area_um2, architecture.instances(at)) for at, level in enumerate(architecture.levels)]
-    known = [area * instances for area, instances in areas if area is not None]
-    return sum(known) if len(known) == len(areas) else None
-
-
 def actions(architecture: Architecture) -> Table:
     rows = []
     for level in architecture.levels:
@@ -31,7 +25,7 @@ def area(architecture: Architecture) -> Table:
         instances = architecture.instances(at)
         whole = None if level.area_um2 is None else level.area_um2 * instances
         rows.append([level.name, number(instances), number(level.area_um2, "unknown"), number(whole, "unknown")])
-    footer = [["total", "", "", number(total_area(architecture), "unknown")]]
+    footer = [["total", "", "", number(architecture.area_um2, "unknown")]]
     return Table("Area, in square micrometres", ("level", ">instances", ">each", ">all"), rows, footer)
 
 

@@ -7,6 +7,7 @@ from functools import partial
 from ..architecture import Memory
 from ..evaluation import Accesses, MemoryCost
 from ..nest import extents
+from ..streaming import port_cycles
 from ..workload import Workload
 from .entries import Layer, bottleneck
 from .tables import Table, assignments, energy, number, percent, printable
@@ -92,12 +93,15 @@ def latency(layer: Layer) -> str:
         cost = evaluation.memories[memory.name]
         timing = cost.timing
         cycles = timing.read_drain_cycles, timing.fill_update_cycles, timing.cycles_per_tile, timing.stall_cycles
-        times.append([memory.name, *map(number, cycles)])
+        ports = (cost.total.outgoing, 0), (0, cost.total.incoming)
+        busy = (port_cycles(memory, *traffic, cost.active_instances) for traffic in ports)
+        times.append([memory.name, *map(number, (*busy, *cycles))])
         offered = (number(rate, "unlimited") for rate in (memory.read_values_per_cycle, memory.write_values_per_cycle))
         rates.append([memory.name, *offered, *map(number, cost.ideal_values_per_cycle.values())])
+    spans = ">read port busy", ">write port busy", ">read and drain", ">fill and update", ">per tile", ">stalls"
     ideal = ">ideal read", ">ideal update", ">ideal fill", ">ideal drain"
     tables = (
-        Table("Latency, in cycles", ("level", ">read and drain", ">fill and update", ">per tile", ">stalls"), times),
+        Table("Latency, in cycles", ("level", *spans), times),
         Table("Bandwidth of an instance, in values per cycle", ("level", ">read", ">write", *ideal), rates),
     )
     verdict = f"{number(layer.cycles)} cycles, of which the MACs need {number(evaluation.compute_cycles)}."

@@ -69,7 +69,7 @@ class Report:
             "energy_pj": self.energy_pj,
             "cycles": self.cycles,
             "edp_pj_cycles": self.energy_pj * self.cycles,
-            "area_um2": hardware.total_area(self.architecture),
+            "area_um2": self.architecture.area_um2,
             "workloads": total(self.layers)._asdict(),
             "other_work": attrs.asdict(self.all_other_work) | total(self.other_work)._asdict(),
         }
@@ -100,9 +100,10 @@ class Report:
         return f"<Report on {self.architecture_name}: {self.energy_pj:.4g} pJ, {self.cycles:.4g} cycles>"
 
     def to_csv(self) -> str:
-        """A row for each layer, other work and uncounted op, with the figures of one run."""
+        """A row for each layer, other work, uncounted op and assumption, with the figures of one run."""
         rows = [_row(entry) for entry in (*self.layers, *self.other_work)]
         rows += [{"kind": "uncounted", **entry.to_dict()} for entry in self.uncounted]
+        rows += [{"kind": "assumed", "reason": text} for text in self.assumptions]
         levels = [level.name for level in self.architecture.levels if level.kind != "fanout"]
         return to_csv(rows, [*_COLUMNS, *(f"{level}.{figure}" for level in levels for figure in _PER_LEVEL)])
 

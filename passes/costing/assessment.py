@@ -3,28 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
-from typing import Any, get_args
+from typing import Any
 
-from ...costmodel import Architecture, Evaluation, Memory, Workload, values
-from ...costmodel.constraints import BLANK
-from ...costmodel.reports import Layer, OtherWork, Report, Uncounted
-from ...costmodel.reports.entries import score
-from ...costmodel.rules import listed_dims
+from ...costmodel import Architecture, Evaluation, values
+from ...costmodel.reports import Report
+from ...costmodel.reports.entries import Layer, OtherWork, Uncounted, score
 from ...costmodel.spans import exact_span
 from ...costmodel.streaming import port_cycles, stream
-from ...costmodel.workload import Kind
 from ...dialects.cost import AssumedOp, UncountedOp, WorkOp
 from ...dialects.dataflow import ArchitectureOp, ComputeOp, MappingOp, WorkloadOp
 from ...dialects.dataflow.hardware import ops_in
-from ...dialects.dataflow.kinds import OPERATIONS
-from ...ir import Operation, did_you_mean
+from ...ir import Operation
+from . import caveats
 from .mapping import checksum, evaluate_mapping, mappings_on
 from .places import origin, place
 from .problems import blaming, read_architecture, read_work
 
 _TOLERANCE = 1e-11
-_USUAL_DIMS = "GMKNCPQRS"
 
 
 def _floor(evaluation: Evaluation, objective: str) -> float:
@@ -71,18 +66,6 @@ def _other_work(op: WorkOp, model: Architecture, prices: dict[str, float]) -> Ot
     return OtherWork(**_entry(op), work=work, shares=stream(work, model, prices))
 
 
-def _doubts(model: Architecture, workloads: Iterable[Workload]) -> Iterator[str]:
-    """What is valid in an architecture, and may well be a slip that costs a factor of its mesh."""
-    known = {*_USUAL_DIMS, *(dim for workload in workloads for dim in workload.sizes)}
-    for level in model.levels:
-        listed = {dim for kind in get_args(Kind) for dim in listed_dims(level, kind)}
-        limited = {limit.dim for kind in get_args(Kind) for limit in level.factor_constraints.of(kind)}
-        for dim in sorted((listed | limited) - known - {BLANK}):
-            yield f"{level.name} names the dimension {dim}, which no workload has{did_you_mean(dim, sorted(known))}"
-        if not isinstance(level, Memory) and level.mesh > 1 and not listed:
-            yield f"{level.name} has no 'dims', so a workload uses one of its {level.mesh} copies"
-
-
 def assess(module: Operation, hardware: ArchitectureOp, objective: str) -> Report:
     """`objective` is what a mapping without a proof is held against."""
     ops, model = ops_in(module), read_architecture(hardware)
@@ -91,12 +74,10 @@ def assess(module: Operation, hardware: ArchitectureOp, objective: str) -> Repor
     layers = tuple(_layer(*pair, evaluate_mapping(*pair, hardware, model), objective) for pair in pairs)
     other_work = tuple(_other_work(op, model, prices) for op in ops if isinstance(op, WorkOp))
     assumptions = [op.text for op in ops if isinstance(op, AssumedOp)]
-    assumptions += _doubts(model, (layer.evaluation.workload for layer in layers))
-    if other_work:
-        assumptions.append("each piece of other work reads its values from the outermost memory, and writes them there")
-    used = {kind for entry in other_work for kind in entry.work.operations}
-    if kinds := [kind for kind in OPERATIONS if kind in used and kind not in prices]:
-        assumptions.append(f"an operation of these kinds costs as much as one MAC: {', '.join(kinds)}")
+    assumptions += caveats.unknown_dims(model, layers)
+    assumptions += caveats.idle_meshes(model, layers)
+    assumptions += caveats.other_objectives(layers, objective)
+    assumptions += caveats.of_other_work(other_work, prices)
     return Report(
         architecture_name=hardware.sym_name,
         architecture=model,

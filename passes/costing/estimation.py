@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import get_args
-
-from ...costmodel import Objective
-from ...costmodel.reports import Layer, OtherWork, Report, Uncounted
-from ...costmodel.reports.entries import total
+from ...costmodel.mapper.goal import OBJECTIVES, Objective
+from ...costmodel.reports import Report
+from ...costmodel.reports.entries import Layer, OtherWork, Uncounted, total
 from ...costmodel.reports.tables import energy, number, percent, printable
 from ...dialects.cost import LayerOp, LevelOp, ReportOp
 from ...dialects.dataflow.hardware import ops_in
@@ -37,8 +35,8 @@ def estimate(
     The mappings that it holds are costed, and the others are searched for. `progress(done, total, name)` is called
     before each workload.
     """
-    if objective not in (objectives := get_args(Objective)):
-        hint = did_you_mean(str(objective), objectives) or f"; there are {', '.join(objectives)}"
+    if objective not in OBJECTIVES:
+        hint = did_you_mean(str(objective), OBJECTIVES) or f"; there are {', '.join(OBJECTIVES)}"
         raise DiagnosticError(f"there is no objective '{objective}'{hint}")
     with collector_paused():
         verify(module)

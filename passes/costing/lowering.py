@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from ...costmodel.streaming import Work, total_work
 from ...dialects.builtin import ModuleOp
@@ -17,7 +17,7 @@ from ..to_linalg.driver import to_linalg
 from ..to_linalg.rules import rules_for
 from .counting import Counted, count, entry_points
 from .findings import Assumed, Contraction, Scalar, Settings, Skipped, Streamed, prepare
-from .places import place
+from .places import place, some
 from .problems import workload_op
 from .shapes import bind_sizes
 
@@ -78,30 +78,21 @@ def _lowered(found: list[Counted], names: Namer) -> Iterator[Operation]:
         owner = scalars[0][0]
         yield _work_op(owner.parent_op or owner, names.fresh("scalars"), work, 1)
     for text, ops in assumptions.items():
-        yield AssumedOp(text + _where(ops), location=ops[0].location)
-
-
-def _where(ops: Iterable[Operation]) -> str:
-    places = list(dict.fromkeys(filter(None, map(place, ops))))
-    more = f" and {len(places) - 3} more" if len(places) > 3 else ""
-    return f" ({', '.join(places[:3])}{more})" if places else ""
-
-
-def _program(module: Operation) -> list[Operation]:
-    return [op for op in ops_in(module) if op.dialect not in _LOWERED]
+        places = some(map(place, ops))
+        yield AssumedOp(f"{text} ({places})" if places else text, location=ops[0].location)
 
 
 def lower(module: Operation, settings: Settings) -> bool:
     if not isinstance(module, ModuleOp):
         raise module.error("is not a module, and only a module can be costed")
-    if not _program(module):
-        return False
     settings = prepare(module, settings)
     if any(map(rules_for, {op.dialect for op in module.walk()})):
         to_linalg(module, sizes=settings.sizes)
     else:
         bind_sizes(entry_points(module, settings.function), settings.sizes)
-    program = _program(module)
+    program = [op for op in ops_in(module) if op.dialect not in _LOWERED]
+    if not program:
+        return False
     lowered = list(_lowered(count(module, program, settings.function), Namer(module)))
     for op in program:
         for inner in op.walk():

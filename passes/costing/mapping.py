@@ -9,7 +9,8 @@ from functools import cache, partial
 
 from attrs import asdict, frozen
 
-from ...costmodel import Architecture, Evaluation, Mapping, Objective, Options, SearchResult, Workload, evaluate, search
+from ...costmodel import Architecture, Evaluation, Mapping, Options, SearchResult, Workload, evaluate, search
+from ...costmodel.mapper.goal import Objective
 from ...dialects.dataflow import ArchitectureOp, LoopsOp, MappingOp, WorkloadOp
 from ...dialects.dataflow.hardware import ops_in
 from ...ir import Block, Operation
@@ -17,6 +18,7 @@ from ...ir.syntax import symbol_text
 from .architectures import ArchitectureChoice, adopt_architecture
 from .findings import Settings
 from .lowering import Namer, lower
+from .places import in_text
 from .problems import blaming, read_architecture, read_mapping, read_options, read_workload
 
 Progress = Callable[[int, int, str], object]
@@ -98,7 +100,7 @@ def map_module(
             continue
         if mapping is None:
             title = names.fresh(f"{name}_on_{hardware.sym_name}")
-            mapping = MappingOp(title, name, hardware.sym_name, location=workload.location)
+            mapping = MappingOp(title, name, hardware.sym_name, location=in_text(workload.location))
         problem = read_workload(workload), read_options(workload, mapping), read_mapping(mapping)
         with blaming(mapping, f"cannot map {symbol_text(name)} on {symbol_text(hardware.sym_name)}: ", hardware):
             _complete(mapping, best(*problem))

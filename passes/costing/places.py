@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 
 from ...ir import ArrayAttr, FusedLocation, IntegerAttr, Location, Operation, StringAttr, to_attribute
+from ...ir.locations import SourceLocation
 
+_LISTED = 3
 _MARK = StringAttr("stair.origin")
 
 
@@ -14,6 +16,18 @@ def place(op: Operation) -> str:
     """As in "resnet18.mlir:12", or "" for an op that was built."""
     found = op.location.diagnostic("")
     return "" if found.filename == "<unknown>" else f"{PurePath(found.filename).name}:{found.line}"
+
+
+def some(names: Iterable[str]) -> str:
+    """As in "a, b, c and 4 more"."""
+    listed = list(dict.fromkeys(filter(None, names)))
+    more = f" and {len(listed) - _LISTED} more" if len(listed) > _LISTED else ""
+    return ", ".join(listed[:_LISTED]) + more
+
+
+def in_text(location: Location) -> Location:
+    """Without the `loc(...)` that was typed there, which would be printed after each line that a user is to edit."""
+    return SourceLocation(location.source, location.offset) if isinstance(location, SourceLocation) else location
 
 
 def mark_origins(module: Operation) -> None:

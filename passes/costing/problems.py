@@ -8,7 +8,8 @@ from typing import Any
 
 from attrs import fields_dict
 
-from ...costmodel import Architecture, CostModelError, Mapping, Options, Workload, level_from_dict
+from ...costmodel import Architecture, CostModelError, Mapping, Options, Workload
+from ...costmodel.architecture import level_from_dict
 from ...costmodel.streaming import Work
 from ...dialects.cost import WorkOp
 from ...dialects.dataflow import ArchitectureOp, MappingOp, WorkloadOp

@@ -6,7 +6,8 @@ import pickle
 import attrs
 import pytest
 
-from stair.costmodel import Architecture, Compute, CostModelError, Fanout, Memory, Options, Workload, level_from_dict
+from stair.costmodel import Architecture, Compute, CostModelError, Fanout, Memory, Options, Workload
+from stair.costmodel.architecture import level_from_dict
 
 from .problems import convolution, product, tiny
 

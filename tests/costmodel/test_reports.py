@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from stair.costmodel import CostModelError
-from stair.costmodel.reports import VIEWS
 from stair.costmodel.reports.charts import Axis
+from stair.costmodel.reports.report import VIEWS
 from stair.costmodel.reports.tables import energy
 from stair.parser import parse
 from stair.passes import estimate
@@ -76,6 +76,8 @@ def test_views_hold_the_figures(padded):
     assert ["RF", "1", "0", "0.5", "4"] in rows(padded.to_text("actions"))
     assert ["capacity_values", "24"] in rows(padded.to_text("architecture"))
     assert "the MACs need 840. The bottleneck is DRAM." in padded.to_text("latency")
+    dram = padded.layers[0].evaluation.memories["DRAM"].total
+    assert ["DRAM", f"{dram.outgoing * 4:,}", "0"] in [row[:3] for row in rows(padded.to_text("latency"))]
     # Each of 4 MACs reads a weight at each of 840 steps, and its register takes 3 weights for each of 7 x 4 tiles.
     assert ["weight", "336", "3,360", "0", "0", "3,360", "336"] in rows(padded.to_text("accesses"))
     assert ["weight", "84", "840", "0", "0", "840", "84"] in rows(padded.to_text("instance-accesses"))

@@ -94,7 +94,7 @@ def test_a_padding_outside_the_map_space_is_found_where_nothing_else_is_valid():
 def test_the_answer_does_not_depend_on_hash_order():
     script = (
         "import sys; sys.path.insert(0, sys.argv[1]); from problems import *; from stair.costmodel import search;"
-        "print(search(convolution(24, 6, 14, 3), tiny(rows={'dims': ['M', 'P', 'C']})).to_dict())"
+        "print(search(convolution(24, 6, 14, 3), tiny(rows={'dims': ['M', 'P', 'C']})).evaluation.to_dict())"
     )
     command = [sys.executable, "-c", script, os.path.dirname(__file__)]
     answers = {subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": seed}) for seed in ("1", "2")}

@@ -55,6 +55,13 @@ def test_local_processes_cost_every_point_and_outlast_failures(capsys):
     assert "Buffer.capacity_values=64 Rows.mesh=4" in Path("plot.html").read_text()
 
 
+def test_what_a_point_assumed_is_kept_and_shown(capsys):
+    assert main(["sweep", "net.mlir", "--vary", "MAC.mesh=1,4", "-j", "1"]) == 0
+    capsys.readouterr()
+    assert main(["sweep"]) == 0
+    assert "Assumed at 1 of 2 points: these layers use one of the 4 copies of MAC" in capsys.readouterr().out
+
+
 def test_a_dask_cluster_gives_the_same(capsys):
     distributed = pytest.importorskip("distributed")
     options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}

@@ -6,11 +6,11 @@ import argparse
 import json
 
 from ...costmodel import CostModelError
-from ...costmodel.reports import VIEWS, Report
 from ...costmodel.reports.fusion import FusionReport
+from ...costmodel.reports.report import VIEWS, Report
 from ...ir import DiagnosticError, Operation, did_you_mean
 from ...passes import cost_hooks, estimate, run_pipeline
-from ...passes.pipeline import find_pass
+from ...passes.to_linalg.driver import to_linalg
 from ...printer import to_text
 from ..cli import UsageError
 from ..costing import add_costing_options, add_formats, chosen_format, costing_options, progress_bar
@@ -74,7 +74,7 @@ def _compare_fusion(module: Operation, format: str, args: argparse.Namespace) ->
     if args.show or args.layer or format not in ("text", "json"):
         raise UsageError("--fused gives totals as text or JSON; for other views, use -p to-linalg,fuse")
     fused = module.clone()
-    find_pass("to-linalg")(fused, sizes=args.sizes)
+    to_linalg(fused, sizes=args.sizes)
     run_pipeline(fused, "fuse")
     with progress_bar("Mapping") as progress:
         options = costing_options(args)

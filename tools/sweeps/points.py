@@ -81,6 +81,7 @@ def cost_point(point: Point) -> Result:
         totals={key: value for key, value in report.totals().items() if not isinstance(value, dict)},
         optimal=all(layer.optimal for layer in report.layers),
         uncounted=len(report.uncounted),
+        assumptions=list(report.assumptions),
         cpu_seconds=round(time.process_time() - start, 3),
     )
 

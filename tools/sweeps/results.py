@@ -37,6 +37,9 @@ class Result:
     totals: dict[str, Any] = field(factory=dict, validator=[_DICTIONARY, _has_figures])
     optimal: bool = False
     uncounted: int = field(default=0, validator=validators.instance_of(int))
+    assumptions: list[str] = field(
+        factory=list, validator=validators.deep_iterable(_TEXT, validators.instance_of(list))
+    )
     cpu_seconds: float = 0.0
     error: str | None = field(default=None, validator=validators.optional(_TEXT))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -81,13 +82,18 @@ def _label(result: Result) -> str:
     return f"{result.architecture} {assignments(result.parameters.items())}".strip()
 
 
-def _failures(results: Sequence[Result]) -> list[str]:
-    return [printable(f"{_label(result)} failed: {result.error}") for result in results if result.error is not None]
+def _notes(results: Sequence[Result]) -> list[str]:
+    notes = [f"{_label(result)} failed: {result.error}" for result in results if result.error is not None]
+    costed = _costed(results)
+    for text, points in Counter(text for result in costed for text in dict.fromkeys(result.assumptions)).items():
+        where = f" at {points} of {len(costed)} points" if points < len(costed) else ""
+        notes.append(f"Assumed{where}: {text}")
+    return list(map(printable, notes))
 
 
 def as_text(results: Sequence[Result]) -> str:
     groups = _by_network(results).items()
-    return "\n".join("\n".join([str(_table(network, group)), *_failures(group), ""]) for network, group in groups)
+    return "\n".join("\n".join([str(_table(network, group)), *_notes(group), ""]) for network, group in groups)
 
 
 def as_json(results: Sequence[Result]) -> str:
@@ -98,9 +104,10 @@ def as_json(results: Sequence[Result]) -> str:
 def as_csv(results: Sequence[Result]) -> str:
     front = pareto_keys(results)
     rows: list[dict[str, Any]] = [
-        {**result.to_dict(), **result.parameters, **result.totals, "pareto": result.key in front} for result in results
+        {**it.to_dict(), **it.parameters, **it.totals, "pareto": it.key in front, "assumed": "; ".join(it.assumptions)}
+        for it in results
     ]
-    outcome = *FIGURES, "area_um2", "pareto", "optimal", "uncounted", "error"
+    outcome = *FIGURES, "area_um2", "pareto", "optimal", "uncounted", "error", "assumed"
     return to_csv(rows, ["network", "architecture", *_targets(results), *outcome])
 
 
@@ -124,7 +131,7 @@ def _parts(results: Sequence[Result]) -> Iterator[str]:
         yield section(network, "Solid points are beaten by no other. Their labels follow the table's columns.")
         yield _plot(network, group, series)
         yield _table("", group).to_html()
-        yield from (f"<p>{markup(failure)}</p>" for failure in _failures(group))
+        yield from (f"<p>{markup(note)}</p>" for note in _notes(group))
 
 
 def as_html(results: Sequence[Result]) -> str:

@@ -3,81 +3,44 @@
 Shapes that do not fit together raise ValueError, and what linalg cannot express raises `CannotLower`.
 """
 
-from .contractions import Slide, contract, convolution
-from .movement import (
-    broadcast,
-    clamped_index,
-    concatenate,
-    dynamic_slice,
-    pad,
-    reshape,
-    reverse,
-    slice_of,
-    take,
-    transpose,
-    update_slice,
-)
-from .reductions import reduce, reduce_window, window_loops
-from .scalars import CannotLower, Scalar, calling, in_f32, is_unsigned, limits, where
-from .sequences import repeat, sort
-from .tensors import (
-    Tensor,
-    accumulate,
-    cast,
-    constant,
-    elementwise,
-    empty,
-    filled,
-    from_scalar,
-    full,
-    generate,
-    inside,
-    iota,
-    loop_index,
-    loops,
-    spread,
-)
-
-__all__ = [
-    "CannotLower",
-    "Scalar",
-    "Slide",
-    "Tensor",
-    "accumulate",
-    "broadcast",
-    "calling",
-    "cast",
-    "clamped_index",
-    "concatenate",
-    "constant",
-    "contract",
-    "convolution",
-    "dynamic_slice",
-    "elementwise",
-    "empty",
-    "filled",
-    "from_scalar",
-    "full",
-    "generate",
-    "in_f32",
-    "inside",
-    "iota",
-    "is_unsigned",
-    "limits",
-    "loop_index",
-    "loops",
-    "pad",
-    "reduce",
-    "reduce_window",
-    "repeat",
-    "reshape",
-    "reverse",
-    "slice_of",
-    "sort",
-    "spread",
-    "take",
-    "transpose",
-    "update_slice",
-    "where",
-    "window_loops",
-]
+from .contractions import Slide as Slide
+from .contractions import contract as contract
+from .contractions import convolution as convolution
+from .movement import broadcast as broadcast
+from .movement import clamped_index as clamped_index
+from .movement import concatenate as concatenate
+from .movement import dynamic_slice as dynamic_slice
+from .movement import pad as pad
+from .movement import reshape as reshape
+from .movement import reverse as reverse
+from .movement import slice_of as slice_of
+from .movement import take as take
+from .movement import transpose as transpose
+from .movement import update_slice as update_slice
+from .reductions import reduce as reduce
+from .reductions import reduce_window as reduce_window
+from .reductions import window_loops as window_loops
+from .scalars import CannotLower as CannotLower
+from .scalars import Scalar as Scalar
+from .scalars import calling as calling
+from .scalars import in_f32 as in_f32
+from .scalars import is_unsigned as is_unsigned
+from .scalars import limits as limits
+from .scalars import where as where
+from .sequences import repeat as repeat
+from .sequences import sort as sort
+from .tensors import Tensor as Tensor
+from .tensors import accumulate as accumulate
+from .tensors import cast as cast
+from .tensors import constant as constant
+from .tensors import elementwise as elementwise
+from .tensors import empty as empty
+from .tensors import filled as filled
+from .tensors import from_scalar as from_scalar
+from .tensors import full as full
+from .tensors import generate as generate
+from .tensors import inside as inside
+from .tensors import iota as iota
+from .tensors import loop_index as loop_index
+from .tensors import loops as loops
+from .tensors import spread as spread

@@ -1,5 +1,3 @@
 """The ops of PIR's own core are lowered from the same table as Paddle's operators."""
 
-from .pd_op import RULES
-
-__all__ = ["RULES"]
+from .pd_op import RULES as RULES

@@ -128,6 +128,8 @@ def test_faults_are_located_with_their_numbers(old, new, line, message):
         ("", {"arch": "eyeris"}, "did you mean 'eyeriss'"),
         ("", {"arch": EXAMPLES / "cnn.mlir"}, "must define one 'dataflow.architecture'"),
         ("", {"arch": "simba", "objective": "enrgy"}, "did you mean 'energy'"),
+        (UNMAPPED, {"function": "f"}, "there is no function @f"),
+        (UNMAPPED, {"sizes": "batch=8"}, "batch"),
         (UNMAPPED + (EXAMPLES / "edge.mlir").read_text(), {}, "several architectures"),
         (UNMAPPED.replace("capacity_values = 64", "capacity_values = 2"), {}, "cannot map @gemm on @tiny: .*Buffer"),
     ],
@@ -138,12 +140,33 @@ def test_bad_choices_are_explained(text, options, message):
 
 
 @pytest.mark.parametrize(
-    ("dims", "doubt"), [('["m"]', "which no workload has; did you mean 'M'?"), ("[]", "of its 4 copies")]
+    ("dims", "doubt"),
+    [
+        ('["m"]', "which no workload has; did you mean 'M'?"),
+        ("[]", "one of the 4 copies of Rows, which has no 'dims': gemm"),
+        ('["C"]', "which may unroll none of their dimensions: gemm"),
+        ('{convolution = ["M"]}', "which may unroll none of their dimensions: gemm"),
+        ('["M"], factor_constraints = {M = {max = 1}}', "which may unroll none of their dimensions: gemm"),
+    ],
 )
-def test_a_mesh_that_nothing_can_use_is_pointed_out(dims, doubt):
+def test_a_mesh_that_a_layer_cannot_use_is_pointed_out(dims, doubt):
     assert estimate(parse(UNMAPPED)).assumptions == ()
-    (text,) = estimate(parse(UNMAPPED.replace('["M"]', dims))).assumptions
-    assert text.endswith(doubt)
+    report = estimate(parse(UNMAPPED.replace('["M"]', dims)))
+    assert report.assumptions[0].endswith(doubt)
+    assert doubt in report.to_csv()
+
+
+def test_a_mapping_that_was_found_for_another_objective_is_pointed_out():
+    module = parse(mapped(UNMAPPED))
+    assert estimate(module).assumptions == ()
+    (text,) = estimate(module, objective="energy").assumptions
+    assert text.endswith("found for edp and not for energy: gemm")
+
+
+def test_found_loops_are_not_buried_in_debug_locations():
+    text = mapped(UNMAPPED.replace("input[K, N]", 'input[K, N] loc("model.py":3:1)'))
+    assert text.count("model.py") == 1
+    assert "dataflow.loops" in text
 
 
 def test_other_work_streams_through_every_keeper():
