@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...dialects.func import FuncOp
 from ...dialects.ga import MultivectorType
 from ...dialects.ga.types import scalar_of, width_of
-from ...ir import BlockArgument, Type, numpy_dtype
+from ...ir import BlockArgument, Type, f32, f64, numpy_dtype
 from ...ir.diagnostics import counted
 from ...ir.syntax import symbol_text
 
@@ -23,6 +23,11 @@ class Batch(NamedTuple):
 
     shape: tuple[int, ...]
     arrays: list[Array]
+
+
+def is_batched(type: Type) -> bool:
+    """Any other argument, such as a loop's count, is the same for the whole batch."""
+    return scalar_of(type) in (f32, f64)
 
 
 def _converted(item: Any, type: Type) -> Array:
@@ -43,7 +48,7 @@ def _converted(item: Any, type: Type) -> Array:
 
 def _checked(item: Any, parameter: BlockArgument) -> Array:
     try:
-        return _converted(item, parameter.type)
+        return _converted(item, parameter.type) if is_batched(parameter.type) else item
     except ValueError as error:
         name = f" (%{parameter.name})" if parameter.name else ""
         raise parameter.location.error(f"argument {parameter.index}{name} does not fit: {error}") from None
@@ -54,7 +59,7 @@ def batch_of(function: FuncOp, given: Sequence[Any]) -> Batch:
     if len(given) != len(parameters):
         raise function.location.error(f"{name} takes {counted(len(parameters), 'argument')}, not {len(given)}")
     arrays = list(map(_checked, given, parameters))
-    shapes = [array.shape[:-1] for array in arrays]
+    shapes = [array.shape[:-1] for array, it in zip(arrays, parameters, strict=True) if is_batched(it.type)]
     try:
         return Batch(np.broadcast_shapes(*shapes), arrays)
     except ValueError:

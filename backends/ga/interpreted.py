@@ -10,13 +10,15 @@ import numpy as np
 from ...dialects import ga
 from ...dialects.func import FuncOp
 from ...dialects.ga.types import width_of
-from ...ir import Builder, FunctionType, Operation, f32, f64
+from ...ir import Builder, FunctionType, Operation, Type, f32, f64
 from .. import interpreter
-from .batches import batch_of
+from .batches import batch_of, is_batched
 
 
 def _with_floats_as_multivectors(function: FuncOp) -> FuncOp:
     """A copy beside the function. The interpreter gives a float a batch only if it comes out of a multivector."""
+    if not {f32, f64} & set(function.function_type.inputs):
+        return function
     copy = Builder.before(function).insert(function.clone())
     copy.sym_name = f"{function.sym_name} for a batch"
     entry = copy.entry
@@ -30,14 +32,17 @@ def _with_floats_as_multivectors(function: FuncOp) -> FuncOp:
     return copy
 
 
+def _over_batch(result: Any, type: Type, shape: tuple[int, ...]) -> Any:
+    last_axis = (width_of(type),) if isinstance(type, ga.MultivectorType) else ()
+    return np.array(np.broadcast_to(result, shape + last_axis))
+
+
 def load(module: Operation, function: FuncOp, **options: Any) -> Callable[..., tuple[Any, ...]]:
     run = interpreter.load(module, _with_floats_as_multivectors(function).sym_name, **options)
-    types = function.function_type.results
-    last_axes = [(width_of(type),) if isinstance(type, ga.MultivectorType) else () for type in types]
 
     def call(*arguments: Any) -> tuple[Any, ...]:
         shape, arrays = batch_of(function, arguments)
-        results = zip(run(*arrays), last_axes, strict=True)
-        return tuple(np.array(np.broadcast_to(result, shape + last)) for result, last in results)
+        results = zip(run(*arrays), function.function_type.results, strict=True)
+        return tuple(_over_batch(result, type, shape) if is_batched(type) else result for result, type in results)
 
     return call

@@ -20,6 +20,8 @@ from ...ir import (
     TensorType,
     Type,
     Value,
+    f32,
+    f64,
     index,
     to_python,
 )
@@ -45,10 +47,10 @@ def to_scalar_code(module: Operation, effort: float) -> None:
 def check_signature(function: FuncOp) -> None:
     signature = function.function_type
     for type in (*signature.inputs, *signature.results):
-        if not isinstance(type, MultivectorType | FloatType):
+        if scalar_of(type) not in (f32, f64):
             name = symbol_text(function.sym_name)
             raise function.error(
-                f"{name} can be batched only if it takes and gives multivectors and floats, not {type}"
+                f"{name} can be batched only if it takes and gives multivectors, f32 and f64, not {type}"
             )
 
 

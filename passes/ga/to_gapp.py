@@ -34,8 +34,12 @@ def _separate_results(leaving: ReturnOp) -> None:
     """Give each result storage of its own, so that a listing has them all."""
     builder, results = Builder.before(leaving), list[Value]()
     for value in leaving.values:
-        needs_copy = isinstance(value.type, MultivectorType) and (value in results or value.op is None)
-        results.append(builder(CastOp(value, value.type)) if needs_copy else value)
+        if value in results or value.op is None:
+            if isinstance(value.type, MultivectorType):
+                value = builder(CastOp(value, value.type))
+            elif isinstance(last := leaving.previous, GaOp) and last.space.scalar == value.type:
+                value = builder(CastOp(builder(CastOp(value, last.view(value.type))), value.type))
+        results.append(value)
     leaving.operands = results
 
 

@@ -158,3 +158,34 @@ def test_a_style_that_does_not_apply_is_refused():
         emit(parse_file(MOVE), target="cuda", style="gaalop")
     with pytest.raises(DiagnosticError, match="only a function of multivectors"):
         emit(parse("func.func @main() {\n  return\n}"), style="gaalop")
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_arguments_and_repeats_can_be_results(way):
+    text = """
+        !v = !ga.mv<"2d", [e1], f32>
+        func.func @main(%v: !v, %x: f32) -> (!v, !v, !v, f32) {
+          %n = ga.neg %v
+          return %n, %n, %v, %x : !v, !v, !v, f32
+        }
+    """
+    results = [result.tolist() for result in loaded(parse(text), way)([[1], [2]], 7)]
+    assert results == [[[-1], [-2]], [[-1], [-2]], [[1], [2]], [7, 7]]
+
+
+def test_the_interpreter_takes_other_arguments_for_the_whole_batch():
+    text = """
+        !v = !ga.mv<"2d", [e1], f32>
+        func.func @main(%v: !v, %flip: i1) -> (!v, i1) {
+          %r = scf.if %flip -> (!v) {
+            %n = ga.neg %v
+            scf.yield %n : !v
+          } else {
+            scf.yield %v : !v
+          }
+          return %r, %flip : !v, i1
+        }
+    """
+    assert [result.tolist() for result in load(parse(text))([[1], [2]], True)] == [[[-1], [-2]], True]
+    with pytest.raises(DiagnosticError, match="can be batched only if"):
+        emit(parse(text))
