@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
 import attrs
@@ -80,7 +80,7 @@ def markup(text: str) -> str:
     return escape(printable(text))
 
 
-def to_csv(rows: Sequence[dict[str, object]], columns: Sequence[str]) -> str:
+def to_csv(rows: Sequence[Mapping[str, object]], columns: Sequence[str]) -> str:
     """Text that a spreadsheet would take for a formula gets an apostrophe."""
 
     def as_text(cell: object) -> object:

@@ -82,11 +82,15 @@ def _lowered(found: list[Counted], names: Namer) -> Iterator[Operation]:
         yield AssumedOp(f"{text} ({places})" if places else text, location=ops[0].location)
 
 
+def has_front_end(module: Operation) -> bool:
+    return any(map(rules_for, {op.dialect for op in module.walk()}))
+
+
 def lower(module: Operation, settings: Settings) -> bool:
     if not isinstance(module, ModuleOp):
         raise module.error("is not a module, and only a module can be costed")
     settings = prepare(module, settings)
-    if any(map(rules_for, {op.dialect for op in module.walk()})):
+    if has_front_end(module):
         to_linalg(module, sizes=settings.sizes)
     else:
         bind_sizes(entry_points(module, settings.function), settings.sizes)

@@ -88,6 +88,8 @@ def bind_sizes(entry_points: Iterable[FuncOp], text: str) -> None:
             if any(map(is_dynamic, op.result_types)):
                 for result, shape in zip(op.results, _shapes(op), strict=False):
                     _refine(result, shape)
+            if text and isinstance(op, StructuredOp):
+                op.verify()  # The sizes that were given may disagree with each other.
             if isinstance(op, ForOp):
                 for carried, init in zip(op.carried, op.inits, strict=True):
                     _refine(carried, _shape(init))

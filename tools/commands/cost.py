@@ -10,6 +10,7 @@ from ...costmodel.reports.fusion import FusionReport
 from ...costmodel.reports.report import VIEWS, Report
 from ...ir import DiagnosticError, Operation, did_you_mean
 from ...passes import cost_hooks, estimate, run_pipeline
+from ...passes.costing.lowering import has_front_end
 from ...passes.to_linalg.driver import to_linalg
 from ...printer import to_text
 from ..cli import UsageError
@@ -73,6 +74,8 @@ def _render(report: Report, module: Operation, format: str, args: argparse.Names
 def _compare_fusion(module: Operation, format: str, args: argparse.Namespace) -> str:
     if args.show or args.layer or format not in ("text", "json"):
         raise UsageError("--fused gives totals as text or JSON; for other views, use -p to-linalg,fuse")
+    if args.sizes and not has_front_end(module):
+        raise UsageError("with --fused, --sizes binds only StableHLO and PIR; give this input static types")
     fused = module.clone()
     to_linalg(fused, sizes=args.sizes)
     run_pipeline(fused, "fuse")

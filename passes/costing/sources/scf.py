@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
-from ....dialects.scf import ForOp, IfOp, IndexSwitchOp, ParallelOp, WhileOp
+from collections.abc import Iterable
+
+from ....dialects._slicing import mixed
+from ....dialects.scf import ForallOp, ForOp, IfOp, IndexSwitchOp, ParallelOp, WhileOp
 from ....ir import Operation, Value
 from ..findings import Finding, Repeat, each_once
-from ..trips import bound_of, branches, loop, trips
+from ..trips import Bound, bound_of, branches, loop, trips
 
 
-def _trips(lower: Value, upper: Value, step: Value) -> int | None:
-    return trips([bound_of(lower)], [bound_of(upper)], bound_of(step))
+def _trips(*bounds: int | Value) -> int | None:
+    lower, upper, step = (Bound(it) if isinstance(it, int) else bound_of(it) for it in bounds)
+    return trips([lower], [upper], step)
+
+
+def _parallel(op: ParallelOp | ForallOp, counts: Iterable[int | None]) -> list[Finding]:
+    """Its terminator holds what joins each trip's results."""
+    findings = loop(op, list(counts))
+    times = next(finding.times for finding in findings if isinstance(finding, Repeat))
+    return [*findings, *(Repeat(region, times) for region in op.body.block.terminator.regions)]
 
 
 def describe(op: Operation) -> list[Finding] | None:
@@ -17,10 +28,9 @@ def describe(op: Operation) -> list[Finding] | None:
         case ForOp():
             return loop(op, [_trips(op.lower, op.upper, op.step)])
         case ParallelOp():
-            counts = list(map(_trips, op.lower, op.upper, op.step))
-            findings, combiners = loop(op, counts), op.body.block.terminator.regions
-            times = next(finding.times for finding in findings if isinstance(finding, Repeat))
-            return [*findings, *(Repeat(region, times) for region in combiners)]
+            return _parallel(op, map(_trips, op.lower, op.upper, op.step))
+        case ForallOp():
+            return _parallel(op, map(_trips, mixed(op, "lower"), mixed(op, "upper"), mixed(op, "step")))
         case IfOp() if not (condition := bound_of(op.condition)).terms:
             return [Repeat(op.then_region if condition.constant else op.else_region)]
         case IfOp() | IndexSwitchOp():

@@ -40,6 +40,8 @@ def programs(draw):
                         "scf.for %i = {} to {} step {}".format(*bounds),
                         "scf.parallel (%i) = ({}) to ({}) step ({})".format(*bounds),
                         f"affine.for %i = {low} to {bounds[1]} step {step}",
+                        "scf.forall (%i) = ({}) to ({}) step ({})".format(*bounds),
+                        f"scf.forall (%i) = ({low}) to ({high}) step ({step})",
                         f"affine.parallel (%i) = ({low}) to ({high}) step ({step})",
                     ]
                 )
@@ -155,3 +157,11 @@ def test_dynamic_sizes_are_bound_or_named(body):
 def test_an_unknown_function_gets_a_hint():
     with pytest.raises(DiagnosticError, match="did you mean '@main'"):
         cost(main(UNIT), function="mainn")
+
+
+def test_sizes_that_disagree_are_refused():
+    product = "%r = linalg.matmul ins(%a, %b : tensor<?x8xf32>, tensor<8x8xf32>) outs(%c : tensor<?x8xf32>)"
+    text = main(f"{product} -> tensor<?x8xf32>", "%a: tensor<?x8xf32>, %b: tensor<8x8xf32>, %c: tensor<?x8xf32>")
+    assert cost(text, sizes="a=4x8,c=4x8").macs == 4 * 8 * 8
+    with pytest.raises(DiagnosticError, match="in.mlir:2:.*linalg.matmul"):
+        cost(text, sizes="a=4x8,c=6x8")
