@@ -106,7 +106,7 @@ class Graph:
             parts.append([str(value.type) for value in defined])
             numbers.update({value: number for number, value in enumerate(defined, len(numbers))})
             if op is not self.kernel:
-                properties = sorted((key, repr(value)) for key, value in op.properties.items())
+                properties = sorted((key, repr(value)) for key, value in op.properties.items() if key != "names")
                 parts.append((op.name, [numbers[operand] for operand in op.operands], properties))
         return hashlib.sha256(ascii(parts).encode()).hexdigest()
 

@@ -63,7 +63,7 @@ class _Row:
         """Runs one step of a pass, which takes from earlier passes what they have kept."""
         lanes, position = self.width if point.lanes else 1, point.at[counter]
         slot = position // self.width if point.lanes else position % self.width
-        for op in needed(ops, wanted, self.repeats):
+        for op in needed(ops, [*wanted, *self.repeats.values()], self.repeats):
             value = op.results[0] if op.results else None
             if value is not None and value in self.repeats:
                 place = f"{self.kept[self.repeats[value], lanes]}[{self.code.index(slot)}]"

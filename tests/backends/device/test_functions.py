@@ -10,11 +10,16 @@ import pytest
 
 from stair.backends import emit, load
 from stair.backends.device import DeviceArray, build, tuner
+from stair.backends.device.codegen.kernel import generate
+from stair.backends.device.codegen.schedule import Processor
+from stair.backends.device.launching import compile_all
 from stair.dialects.kernel import FusedOp
+from stair.dialects.kernel.graph import Graph
 from stair.ir import DiagnosticError
 from stair.parser import parse, parse_file
 
 from .graphs import assert_agree
+from .schedules import CASES
 
 EXAMPLES = Path(__file__).parents[3] / "examples/kernels"
 SQUARE = """func.func @main(%x: tensor<2x3xf32>) -> (tensor<2x3xf32>, tensor<2x3xf32>, tensor<6xf32>) {
@@ -194,7 +199,11 @@ def test_building_gives_the_same_whatever_the_names():
         other = build(first_kernel(parse(text.replace(old, new))))
         return other.config_id != kernel.config_id, other.name != kernel.name
 
-    assert changed("%relu", "%float") == (False, False)
+    assert (
+        changed("%relu", "%float")
+        == changed("k] * %w[k, %n] over [k", "int] * %w[int, %n] over [int")
+        == (False, False)
+    )
     assert changed("[4, 8]", "[2, 8]") == changed("top_left", "top_right") == (False, True)
     assert changed("0.0", "1.0") == changed("33", "34") == (True, True)
 
@@ -225,6 +234,19 @@ def test_the_tuner_remembers(device, tmp_path, monkeypatch):
     monkeypatch.delattr(tuner.Tuner, "_fastest")
     again = load(parse(SQUARE), backend="opencl", tune=path)
     assert again.kernels[0].schedule.rows == 4 and again(X)[0].tolist() == (X * X).tolist()
+
+
+@pytest.mark.parametrize("processor", ["cpu", "gpu"])
+def test_every_schedule_that_the_tuner_tries_is_right(device, processor):
+    for name in ("convolution", "softmax"):
+        module = CASES[name].module("")
+        graph, inputs = Graph(first_kernel(module)), random_inputs(module)
+        schedules = tuner.candidates(graph, Processor(processor))
+        built = [(graph.kernel, generate(graph, schedule, device.spelling)) for schedule in schedules]
+        assert len(built) > 2
+        for launch in compile_all(device, built):
+            results = launch([device.upload(array) for array in inputs])
+            assert_agree([result.numpy() for result in results], CASES[name].numpy(*inputs))
 
 
 def test_the_tuner_overwrites_no_other_file(device, tmp_path):
