@@ -34,6 +34,10 @@ class IntArrayAttr(Attribute):
     mnemonic, format = "pd_op.int_array", "<$values>"
     values: tuple[int, ...]
 
+    def __attrs_post_init__(self) -> None:
+        if not all(-(2**63) <= value < 2**63 for value in self.values):
+            raise ValueError("the integers of this array have at most 64 bits")
+
 
 @frozen
 class DataTypeAttr(Attribute):

@@ -118,7 +118,7 @@ class PointerAttr(Attribute):
 
     def __attrs_post_init__(self) -> None:
         if not 0 <= self.address < 2**64:
-            raise ValueError(f"{self.address} is not an address of 64 bits")
+            raise ValueError("an address has 64 bits, and is not negative")
 
 
 @frozen

@@ -82,6 +82,10 @@ class ManualComputationOp(Operation, name="sdy.manual_computation"):
         type = function_type(type)
         return cls(reader.operands(names, type.inputs), ins, outs, axes, body, type.results, attributes=attributes)
 
+    def verify(self) -> None:
+        if not self.body.blocks:
+            raise self.error("needs a block")
+
     def print(self, printer: Printer) -> None:
         shardings = f"in_shardings={self.in_shardings} out_shardings={self.out_shardings}"
         arguments = ", ".join(map(printer.argument, self.body.block.arguments))

@@ -264,7 +264,3 @@ class AffineSet(Attribute):
     constraints: tuple[tuple[AffineExpr, bool], ...]
     num_symbols: int = 0
     names: tuple[str, ...] | None = field(default=None, eq=False, repr=False)
-
-    def contains(self, dims: Sequence[int], symbols: Sequence[int] = ()) -> bool:
-        values = ((expression.evaluate(dims, symbols), is_equality) for expression, is_equality in self.constraints)
-        return all(value == 0 if is_equality else value >= 0 for value, is_equality in values)

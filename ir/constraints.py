@@ -22,5 +22,7 @@ def as_constraint(given: Constraint | Type | type[Type]) -> Constraint:
         return given
     if isinstance(given, Type):
         return Constraint("", lambda type: type is given or type == given)
+    if not (isinstance(given, type) and issubclass(given, Type)):
+        raise TypeError(f"a constraint is a type, a class of types or Constraint(description, test), not {given!r}")
     noun = given.mnemonic or given.__name__.removesuffix("Type").lower()
     return Constraint(with_article(f"{noun} type"), lambda type: isinstance(type, given))

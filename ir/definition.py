@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from .attributes import DenseArrayAttr
 from .blocks import Block, Region
-from .diagnostics import counted, did_you_mean
+from .diagnostics import counted, misspelling
 from .fields import REQUIRED, SEGMENTS, Field, Part, Property, ValuePart
 from .terms import Attribute, Type
 from .types import i32
@@ -22,11 +22,22 @@ _OLD_SEGMENTS = "operand_segment_sizes"
 _GROUPS = ("operands", "results", "regions", "successors")
 
 
+def _check_declaration(name: str, declared: Mapping[str, Any]) -> None:
+    if "." not in name:
+        raise TypeError(f"an op's name starts with its dialect's, as in 'my.{name}'")
+    if not isinstance(declared["traits"], Sequence):
+        raise TypeError(f"the traits of '{name}' are a tuple, as in (Pure,)")
+    for key, item in declared.items():
+        if isinstance(item, type) and issubclass(item, Field):
+            raise TypeError(f"the field '{key}' of '{name}' needs brackets: {item.__name__}()")
+
+
 class Definition:
     def __init__(self, kind: type[Operation], name: str, reserved: Collection[str]) -> None:
         self.kind = kind
         self.name = name
         declared = {key: item for base in reversed(kind.__mro__) for key, item in vars(base).items()}
+        _check_declaration(name, declared)
         # Members of a family may lay the same field out differently, so each class has its own copy.
         self.fields: dict[str, Field[Any]] = {k: copy(item) for k, item in declared.items() if isinstance(item, Field)}
         for key, field in self.fields.items():
@@ -206,8 +217,7 @@ class Definition:
             if key in op.properties:
                 property.get(op)
             elif property.default is REQUIRED:
-                typo = next((typed for typed in (*op.attributes, *op.properties) if did_you_mean(typed, [key])), None)
-                raise op.error(f"needs the attribute '{key}'" + (f"; is '{typo}' a misspelling of it?" if typo else ""))
+                raise op.error(f"needs the attribute '{key}'{misspelling(key, (*op.attributes, *op.properties))}")
         for field in self.operands + self.results:
             values = field.items(op)
             if field.arity == "optional" and len(values) > 1:

@@ -100,6 +100,11 @@ def did_you_mean(word: str, candidates: Iterable[str]) -> str:
     return f"; did you mean '{by_folded[nearest[0]]}'?" if nearest else ""
 
 
+def misspelling(key: str, typed: Iterable[str]) -> str:
+    """A suffix for a message about a missing key, if one of those that were typed is near it."""
+    return next((f"; is '{word}' a misspelling of it?" for word in typed if did_you_mean(word, [key])), "")
+
+
 def with_article(noun: str) -> str:
     return f"{'an' if noun[:1].lower() in 'aeiou' else 'a'} {noun}"
 

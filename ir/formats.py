@@ -63,6 +63,8 @@ def faulty(owner: str, reason: str) -> ValueError:
 
 
 def _elements(owner: str, text: str, fields: dict[str, Field[Any]]) -> list[Element]:
+    if "`" in text:
+        raise faulty(owner, "literals are written as they are, without backquotes")
     levels: list[list[Element]] = [[]]
     for typed, named, signature, dictionary, brace, char in _PIECE.findall(text):
         elements = levels[-1]
@@ -131,6 +133,8 @@ def term_format(kind: type[Term]) -> list[Element]:
     """The elements of a type's or attribute's format, whose fields take their kinds from their annotations."""
     if not hasattr(kind, "__attrs_attrs__"):
         raise faulty(kind.mnemonic or kind.__name__, "it must be a frozen attrs class")
+    if re.match(r"[\w$]", kind.format):
+        raise faulty(kind.mnemonic, f"it would run into the name before it; write '<{kind.format}>'")
     hints: dict[str, Any] = {}
     for base in reversed(kind.__mro__[: kind.__mro__.index(Term)]):
         hints |= get_annotations(base, eval_str=True)

@@ -13,6 +13,7 @@ from .types import TYPE_WORDS
 
 CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _FOUND = re.compile(rf"{SPACE}({STRING}|[%^@#!]?[\w$.]+|->|.|)", re.S)
+_REST_OF_LINE = re.compile(".*")
 _BRACKET = re.compile(rf"{STRING}|//.*|->|[<>]=|[()\[\]{{}}<>]")
 
 
@@ -44,6 +45,22 @@ def _open_bracket(text: str, start: int, end: int) -> int | None:
     return openers[-1] if openers else None
 
 
+def _closes_in_line(text: str, opener: int, position: int) -> bool:
+    """Whether the rest of the line at `position` has the bracket's closer, so that the mistake is another."""
+    rest = _REST_OF_LINE.findall(text, position, position + 2000)[0]
+    return rest.count(CLOSERS[text[opener]]) - rest.count("->") * (text[opener] == "<") > rest.count(text[opener])
+
+
+def stray_word(source: Source, word: str, start: int) -> DiagnosticError | None:
+    """For a bare word that is no op's name: an error, if its place shows that it was not meant as one."""
+    text = source.text
+    if re.compile(r"\s*=").match(text, start + len(word)):
+        return source.error(start, f"the name of a result starts with '%', as in %{word}")
+    if text[text.rfind("\n", 0, start) + 1 : start].rstrip()[-1:] not in "{:":
+        return source.error(start, f"found '{word}' after the end of an op")
+    return None
+
+
 def unexpected(source: Source, state: State | list[str], origin: int, position: int) -> DiagnosticError:
     """The error for what follows `position`, in a construct that began at `origin`."""
     text = source.text
@@ -55,9 +72,11 @@ def unexpected(source: Source, state: State | list[str], origin: int, position: 
     seen = f"{word[:40]!r}" if word else "the end of the file"
     candidates = [] if isinstance(state, list) else [*state.literals, *(TYPE_WORDS if "a type" in wanted else ())]
     message = f"expected {listed}, found {seen}{did_you_mean(word, candidates) if word[:1].isalpha() else ''}"
+    if text.startswith(("/*", "# "), at):
+        message += "; a comment starts with //"
     notes = []
     opener = _open_bracket(text, origin, position)
-    if opener is not None and f"'{CLOSERS[text[opener]]}'" in wanted:
+    if opener is not None and f"'{CLOSERS[text[opener]]}'" in wanted and not _closes_in_line(text, opener, position):
         notes.append(source.diagnostic(opener, f"this '{text[opener]}' is still open"))
     # What is missing belongs at the end of its line, not at whatever the next line holds.
     missing_at_end = position > origin and (not word or "\n" in text[position:at])

@@ -14,6 +14,7 @@ from ..ir import (
     DiagnosticError,
     Entry,
     Location,
+    Misread,
     Operation,
     Region,
     SingleBlock,
@@ -30,7 +31,7 @@ from . import terms
 from .comments import comments_within, joined, split_gap, without_last_blank
 from .cursor import Cursor, Suspended
 from .definitions import DEFINITION, AliasDefinition, AliasTable, Label
-from .errors import locate, misread
+from .errors import locate, misread, stray_word
 from .lexemes import next_lexeme, op_head
 from .operations import GENERIC, Syntax, custom_syntax, name_results, take_keywords
 from .recovery import names_in, next_statement
@@ -102,7 +103,7 @@ class _FileReader:
             try:
                 if lexeme == "}":
                     self._close_region(start, lines)
-                elif lexeme in "^#!" or text.startswith("{-#", start):
+                elif (lexeme in "^#!" and not text.startswith("# ", start)) or text.startswith("{-#", start):
                     self._definition(start, lines)
                 else:
                     self._operation(start)
@@ -141,9 +142,16 @@ class _FileReader:
         statement.name_start, cursor.position = head.span(3)
         if name:
             key = (name, self.open[-1].dialect)
-            statement.syntax = self.syntaxes.get(key) or self.syntaxes.setdefault(key, custom_syntax(*key))
+            statement.syntax = self.syntaxes.get(key) or self.syntaxes.setdefault(key, self._syntax(*key))
         grammar = statement.syntax.grammar
         self._continue(cursor.run(grammar.compiled or compiled(grammar), None, start))
+
+    def _syntax(self, name: str, dialect: str | None) -> Syntax:
+        try:
+            return custom_syntax(name, dialect)
+        except Misread as error:
+            is_bare = "." not in name and not self.statement.results
+            raise (is_bare and stray_word(self.source, name, self.statement.start)) or error from None
 
     def _continue(self, parts: Any) -> None:
         """Go on with the current op, whose grammar has either stopped at a region or given its parts."""

@@ -74,7 +74,7 @@ class Scopes:
         if isinstance(types, Type):
             return [self.operand(name, types) for name in names]
         if len(names) != len(types := types or ()):
-            raise ValueError(f"there are {counted(len(types), 'type')} for {counted(len(names), 'operand')}")
+            raise ValueError(f"found {counted(len(types), 'type')} for {counted(len(names), 'operand')}")
         return list(map(self.operand, names, types))
 
     def _operand_ahead(self, name: str, type: Type | None) -> Value:

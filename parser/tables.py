@@ -66,7 +66,7 @@ class _FedLexer(Lexer):
         return iter(())
 
 
-class _Builders:
+class Builders:
     """Lark's transformer: it asks for each rule's callback by name."""
 
     def __init__(self, functions: dict[str, Any]) -> None:
@@ -150,7 +150,7 @@ class Table:
         self.terminals = {name: terminal_for(bound.get(name, name)) for name in (*bound, *known) if name in used}
         rules = re.sub(r"^[ \t]+", "", rules, flags=re.M)
         declared = f"%declare {' '.join(self.terminals)}" if self.terminals else ""
-        builders: Any = _Builders(_COMMON.bindings | grammar.bindings)
+        builders: Any = Builders(_COMMON.bindings | grammar.bindings)
         try:
             lark = Lark(f"{rules}\n{declared}\n", parser="lalr", lexer=_FedLexer, transformer=builders, strict=True)
         except LarkError as error:

@@ -35,10 +35,13 @@ def to_text(
         syntax = item.file.syntax if isinstance(item, Operation) and item.file and not generic else "mlir"
     if syntax not in SYNTAXES:
         raise DiagnosticError(f"there is no syntax '{syntax}' to print in{did_you_mean(syntax, SYNTAXES)}")
+    sets = list(hooks) if isinstance(hooks, Sequence) else [hooks] if hooks else []
+    if not all(isinstance(hook_set, PrintHooks) for hook_set in sets):
+        raise TypeError("hooks= takes a PrintHooks, such as PrintHooks(type=my_hook), or a list of them")
     options = Options(
         generic=generic,
         locations=locations,
-        hooks=[hooks] if isinstance(hooks, PrintHooks) else list(hooks or ()),
+        hooks=sets,
         aliases=aliases or (),
         elide=elide,
         hide={hide} if isinstance(hide, str) else set(hide),

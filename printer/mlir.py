@@ -181,7 +181,7 @@ class MlirPrinter(BasePrinter):
             # The last three, because an op's checks may take for granted that the ops within it are whole.
             return False
         # A format knows which properties it spells, and a `print` method may spell any.
-        if op.grammar is None or KnownAttributes in op.traits:
+        if op.grammar is None:
             return True
         return all(
             can_spell(field, op.properties[key]) for key, field in definition.properties.items() if key in op.properties

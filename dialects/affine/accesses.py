@@ -190,6 +190,8 @@ class _Dma(Operation):
         if len(counts) not in self.count_lengths:
             wanted = " or ".join(str(length) for length in self.count_lengths)
             raise self.error(f"needs {wanted} counts after its memrefs, not {len(counts)}")
+        if any(count.type != index for count in counts):
+            raise self.error("needs counts of type index after its memrefs")
 
 
 _ACCESS = "\naccess: VALUE SUBSCRIPTS"

@@ -96,6 +96,8 @@ class _CombiningOp(_UnsegmentedOp):
             raise ValueError("this op takes either a body, or the name of one op in braces")
         name, attributes = payload
         block = Block(map(scalar_type, operands))
+        if not block.arguments:
+            raise ValueError(f"'{name}' needs operands in ins(...) and outs(...) to work on")
         op = Operation.create(name, cls.payload_operands(block.arguments), [block.arguments[-1].type], None, attributes)
         try:
             LocalChecker().check(op)

@@ -42,7 +42,7 @@ from ...ir import (
     index,
     kinds,
 )
-from ...ir.diagnostics import counted
+from ...ir.diagnostics import counted, misspelling
 from ...ir.locations import UNKNOWN_LOCATION
 
 Values = Value | Sequence[Value]
@@ -277,7 +277,9 @@ class GenericOp(SegmentedOp, name="linalg.generic"):
         attributes: dict[str, Any] = dict(given.entries) | (more or {}) if isinstance(given, DictAttr) else {}
         maps, iterators = attributes.pop("indexing_maps", None), attributes.pop("iterator_types", None)
         if not isinstance(maps, ArrayAttr) or not isinstance(iterators, ArrayAttr):
-            raise ValueError("'linalg.generic' starts with a dictionary of the lists indexing_maps and iterator_types")
+            key = "iterator_types" if isinstance(maps, ArrayAttr) else "indexing_maps"
+            hint = misspelling(key, attributes)
+            raise ValueError(f"'linalg.generic' starts with a dictionary that holds the list '{key}'{hint}")
         words = [
             item.value if isinstance(item, StringAttr | IteratorTypeAttr) else str(item) for item in iterators.items
         ]

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
+from inspect import getmembers
 from typing import Any, NamedTuple
 
-from lark import Lark, Token, Tree, UnexpectedInput
+from lark import Lark, Token, UnexpectedInput
 
 from ...ir import Attribute, DiagnosticError, Type
 from ...ir.diagnostics import Source
 from ..errors import unexpected
 from ..files import grammar_file
-from .terms import Fault, Terms
+from ..tables import Builders
+from .terms import Fault, Terms, forget_texts
 
 Attributes = dict[str, Attribute]
 
@@ -53,11 +55,6 @@ _Header = tuple[Sequence[Token], Token]
 class _Statements(Terms):
     start, argument = FileText, ArgumentText
 
-    def _listed(self, *parts: Any) -> tuple[Any, ...]:
-        return parts
-
-    comments = arguments = statements = header = blocks = names = _listed
-
     def values(self, names: Sequence[Token]) -> Sequence[Token]:
         return names
 
@@ -86,20 +83,9 @@ class _Statements(Terms):
         return Statement(*header, (condition, *inputs), {}, None, None, [body])
 
 
-class _Transformer:
-    """Lark asks it for each rule's builder by name, and calls that with a list."""
-
-    def __default__(self, rule: str, parts: list[Any], meta: object) -> Any:
-        return Tree(rule, parts)
-
-    def __getattr__(self, rule: str) -> Callable[[list[Any]], Any]:
-        build = getattr(_Statements(), rule)
-        return lambda parts: build(*parts)
-
-
 @cache
 def _lark() -> Lark:
-    transformer: Any = _Transformer()
+    transformer: Any = Builders(dict(getmembers(_Statements())))
     return Lark(grammar_file("pir").rules, parser="lalr", transformer=transformer)
 
 
@@ -132,6 +118,10 @@ def _syntax_error(error: UnexpectedInput, source: Source) -> DiagnosticError:
     position = len(text[:offset].rstrip())
     if at_end and "'}'" in wanted:
         return source.error(position, "the file ends before its last '}'")
+    if text.startswith("<", offset) and position == offset and text[offset - 1].isalnum():
+        return source.error(offset, "this '<' is not closed on its line")
+    if {"'('", "'}'"} <= set(wanted) and "\n" in text[position:offset]:
+        return unexpected(source, ["'}'", "an op, which starts with its results in brackets"], offset, offset)
     return unexpected(source, wanted, text.rfind("\n", 0, position) + 1, position)
 
 
@@ -146,4 +136,6 @@ def read_statements(source: Source) -> FileText:
         raise _syntax_error(error, source) from None
     except Fault as fault:
         raise source.error(fault.offset, fault.message) from None
+    finally:
+        forget_texts()
     return file

@@ -62,6 +62,8 @@ def _type(text: str) -> Type:
     if tensor := _TENSOR.fullmatch(text):
         if tensor[2].startswith("?"):
             raise ValueError("a size that is not known is written -1 in PIR")
+        if not tensor[2]:
+            raise ValueError("a tensor's sizes are followed by its element type, as in tensor<-1x8xf32>")
         sizes = [int(size) for size in tensor[1].split("x")[:-1]]
         element = _type(tensor[2])
         # Paddle's shape inference can multiply a -1 into some other negative size.
@@ -86,6 +88,12 @@ def _integer(text: str) -> int:
     return int(text)
 
 
+def _int64(text: str) -> int:
+    if not -(2**63) <= (value := _integer(text)) < 2**63:
+        raise ValueError(f"{text} does not fit in i64")
+    return value
+
+
 @lru_cache(maxsize=4096)
 def _number(text: str, type: Type | None) -> Attribute:
     type = type or (i64 if _INTEGER.fullmatch(text) else f64)
@@ -108,6 +116,12 @@ def _word(text: str) -> Attribute:
     if text in pir.NAMED_TYPES or "<" in text:
         return TypeAttr(_type(text))
     return pir.ForeignAttr(text)
+
+
+def forget_texts() -> None:
+    """What was built is only remembered while a file is read, so that a process does not grow with its parses."""
+    for builder in (_type, _number, _word):
+        builder.cache_clear()
 
 
 def _depth(item: Type | Attribute) -> int:
@@ -173,7 +187,7 @@ class Terms:
         return _built(token, lambda text: pd_op.PlaceAttr(text[len("Place(") : -1]))
 
     def int_array(self, *tokens: Token) -> Attribute:
-        return pd_op.IntArrayAttr(tuple(_built(token, _integer) for token in tokens))
+        return pd_op.IntArrayAttr(tuple(_built(token, _int64) for token in tokens))
 
     def data_type(self, token: Token) -> Attribute:
         return _built(token, pd_op.DataTypeAttr)

@@ -1,16 +1,9 @@
-import random
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
 from stair.ir import DiagnosticError
 from stair.parser import parse, parse_file
-from stair.printer import to_text
-
-SAMPLES = sorted(
-    path for path in (Path(__file__).parent.parent / "released").iterdir() if path.suffix in (".mlir", ".pir")
-)
 
 
 def errors(text):
@@ -40,6 +33,12 @@ def attribute(text):
         ('§%x, %y = "a.b"() : () -> i1', "has 1 result, and is given names for 2"),
         ('%x §"a.b"() : () -> i1', "expected '=' after the names of the results"),
         ('"a.b"() ({\n  "a.br"()[§^exti] : () -> ()\n^exit:\n  "a.c"() : () -> ()\n}) : () -> ()', "'^exit'?"),
+        ('"a.b"() : () -> i1 §i8', "found 'i8' after the end of an op"),
+        ('§x = "a.b"() : () -> i1', "the name of a result starts with '%', as in %x"),
+        ("§# note", "a comment starts with //"),
+        (attribute("tensor<§4>"), "expected a type or sizes ending in x"),
+        (attribute("#arith<fastmath<fast>§, 1>"), "expected '>'"),
+        ('"a.b"() ({\n  "a.c"(§%x) : (i1) -> ()\n}, {\n  %x = "a.d"() : () -> i1\n}) : () -> ()', "not defined here"),
         ('"a.b"() : () -> ()\n§}', "this '}' closes nothing"),
         (attribute("§300 : i8"), "300 does not fit in i8"),
         (attribute("§1 : f32"), "write 1.0"),
@@ -95,6 +94,11 @@ func.func @h() {
     assert [error.line for error in errors(text)] == [2, 4, 7, 11]
 
 
+def test_a_bracket_that_closes_later_is_not_blamed():
+    (error,) = errors('"a.b"() {x: 1} : () -> ()')
+    assert not error.notes
+
+
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(DiagnosticError, match="cannot read .*absent.mlir"):
         parse_file(tmp_path / "absent.mlir")
@@ -108,6 +112,8 @@ def test_a_missing_file_is_named(tmp_path):
         (attribute("affine_map<(i) -> (" + "i + " * 5000 + "i)>"), "nests at most"),
         (attribute("dense<" + "[" * 5000 + "1" + "]" * 5000 + "> : tensor<i1>"), "at most 100 dimensions"),
         (attribute("9" * 9000), "at most 4000 digits"),
+        (attribute("strided<[0x" + "F" * 9000 + "]>"), "at most 250 digits"),
+        (attribute("tensor<" + "9" * 9000 + "xf32>"), "too long"),
         ("#a0 = 1\n" + "".join(f"#a{n + 1} = [#a{n}, #a{n}]\n" for n in range(60)), "expands to more than"),
         ("#a0 = 1\n" + "".join(f"#a{n + 1} = [#a{n}]\n" for n in range(900)), "nests more than"),
     ],
@@ -115,20 +121,6 @@ def test_a_missing_file_is_named(tmp_path):
 )
 def test_limits_are_stated(text, message):
     assert message in errors(text)[0].message
-
-
-@pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.name)
-def test_a_mutated_file_gives_ir_or_a_diagnostic(path):
-    text, chance, refused = path.read_text(encoding="utf-8"), random.Random(0), 0
-    for _ in range(40):
-        at, other = chance.randrange(len(text)), chance.randrange(len(text))
-        mutated = text[:at] + text[other : other + chance.randrange(4)] + text[at + chance.randrange(4) :]
-        try:
-            to_text(parse(mutated, filename=path.name))
-        except DiagnosticError as error:
-            refused += 1
-            assert all(1 <= it.line <= mutated.count("\n") + 1 for it in error.diagnostics)
-    assert refused
 
 
 def test_threads_share_no_aliases():

@@ -138,3 +138,18 @@ def test_a_splat_is_never_expanded():
     array = module.block.first_op.attributes["x"].array
     assert (array.shape, array.strides, array[5, 9]) == ((10**6, 10**6), (0, 0), 7)
     assert to_text(module) == text
+
+
+def test_a_known_attribute_may_be_spelled_inside_its_dialect():
+    assert_equivalent(*(f'"a.b"() {{x = #arith{rest}}} : () -> ()' for rest in ("<fastmath<fast>>", ".fastmath<fast>")))
+
+
+@pytest.mark.parametrize(
+    "op",
+    [
+        '"memref.prefetch"(%m) <{isWrite = true, localityHint = 1 : i64, isDataCache = true}> : (memref<f32>) -> ()',
+        '"cost.report"() <{architecture = @a, energy_pj = 1.0, cycles = 2.0}> ({}) : () -> ()',
+    ],
+)
+def test_what_custom_syntax_would_change_prints_in_generic_form(op):
+    assert op.partition("(")[0] in to_text(assert_roundtrip(f'%m = "a.b"() : () -> memref<f32>\n{op}'))
