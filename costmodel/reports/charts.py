@@ -81,7 +81,7 @@ class Axis:
 
     def __init__(self, title: str, values: Iterable[float], spell: Callable[[float], str]) -> None:
         logs = [math.log10(value) for value in values] or [0.0]
-        margin = max((max(logs) - min(logs)) * 0.08, 0.02)
+        margin = max((max(logs) - min(logs)) * 0.08, 0.005)
         self.title, self.spell = title, spell
         self.low, self.high = 10 ** (min(logs) - margin), 10 ** (max(logs) + margin)
 
@@ -92,8 +92,8 @@ class Axis:
         """The roundest values that leave no wide gap."""
         decades = range(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high)))
         ticks = []
-        for steps in ((10,), (10, 20, 50), range(10, 100, 10), range(10, 100, 5), range(10, 100)):
-            ticks = [step * 10.0 ** (decade - 1) for decade in decades for step in steps]
+        for steps in ((100,), (100, 200, 500), *(range(100, 1000, gap) for gap in (100, 50, 10, 5, 1))):
+            ticks = [step * 10.0 ** (decade - 2) for decade in decades for step in steps]
             ticks = [tick for tick in ticks if self.low <= tick <= self.high]
             if all(end - start < 0.28 for start, end in pairwise([0, *map(self.fraction, ticks), 1])):
                 break

@@ -146,3 +146,9 @@ def test_an_axis_has_readable_ticks(values):
 
 def test_energy_takes_the_fitting_unit():
     assert list(map(energy, (0.25, 999.96, 1.5e6, 2e16))) == ["0.2500 pJ", "1.000 nJ", "1.500 uJ", "2.000e+04 J"]
+
+
+@pytest.mark.parametrize("values", [(1.009e7, 1.022e7), (5, 5), (1e3, 1e3)])
+def test_a_narrow_axis_has_ticks_on_both_sides(values):
+    axis = Axis("", values, str)
+    assert axis.ticks()[0] < sum(values) / 2 < axis.ticks()[-1]
