@@ -16,7 +16,8 @@ _ARITIES = {"one": "", "optional": "optional ", "many": "any number of "}
 
 
 def _summary(kind: type) -> str:
-    return " ".join(cleandoc(vars(kind).get("__doc__") or "").split())
+    """The class's name in Python, and its own docstring."""
+    return " ".join([f"`{kind.__name__}`.", *(vars(kind).get("__doc__") or "").split()])
 
 
 def _syntax(kind: Any, head: str) -> list[str]:
@@ -60,7 +61,7 @@ def _sections(dialect: str) -> Iterator[list[str]]:
         if len(members) == 1:
             summaries = [_summary(members[0][1])]
         else:
-            summaries = [f"- `{name}`: {_summary(kind)}" for name, kind in members if _summary(kind)]
+            summaries = [f"- `{name}`: {_summary(kind)}" for name, kind in members]
         yield [f"## {', '.join(f'`{name}`' for name, _ in members)}", "", *summaries, "", *declaration]
 
 

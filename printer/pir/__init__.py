@@ -1,5 +1,3 @@
 """Writes the text of Paddle's PIR."""
 
-from .operations import write
-
-__all__ = ["write"]
+from .operations import write as write
