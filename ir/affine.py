@@ -156,7 +156,11 @@ class AffineBinary(AffineExpr):
 
 
 def _expression(item: AffineExpr | int) -> AffineExpr:
-    return item if isinstance(item, AffineExpr) else AffineConstant(int(item))
+    if isinstance(item, AffineExpr):
+        return item
+    if abs(value := int(item)) >= 2**63:
+        raise ValueError(f"{value} does not fit in an affine expression's 64 bits")
+    return AffineConstant(value)
 
 
 def _expressions(items: Iterable[AffineExpr | int]) -> tuple[AffineExpr, ...]:
@@ -174,10 +178,7 @@ def combine(kind: str, first: AffineExpr | int, second: AffineExpr | int) -> Aff
         left, right = right, left
     if isinstance(right, AffineConstant):
         if isinstance(left, AffineConstant) and (commutes or right.value > 0):
-            folded = _OPERATORS[kind](left.value, right.value)
-            if abs(folded) >= 2**63:
-                raise ValueError(f"{folded} does not fit in an affine expression's 64 bits")
-            return AffineConstant(folded)
+            return _expression(_OPERATORS[kind](left.value, right.value))
         if (kind, right.value) in (("+", 0), ("*", 1)):
             return left
         if (kind, right.value) == ("*", 0):

@@ -173,6 +173,9 @@ class MlirPrinter(BasePrinter):
             return False
         if not (definition.keys.issuperset(op.properties) and definition.keys.isdisjoint(op.attributes)):
             return False
+        # Custom forms leave out a region without blocks.
+        if op.regions and any(region.comments and not region.blocks for region in op.regions):
+            return False
         if None in op.operands or None in op.operand_types or None in op.result_types:
             return False
         try:

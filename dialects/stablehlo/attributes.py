@@ -211,6 +211,11 @@ DOT_DIMENSIONS: kinds.Kind[DotDimensions] = _spelled_as(DotDimensions, _DOT_GRAM
 CONV_DIMENSIONS: kinds.Kind[ConvDimensions] = _spelled_as(ConvDimensions, _LAYOUTS, lambda dims: dims.spelling)
 
 
+def _without_comments(text: str) -> str:
+    """The parser keeps them with the op."""
+    return re.sub(r'("(?:[^"\\\n]|\\.)*+"?)|\s?//.*\n', r"\1", text)
+
+
 def opaque_text(template: str, pattern: str = BRACKETED, description: str = "'<'") -> kinds.Kind[str]:
     """An attribute that is kept as its text, `#` and the template. What stands for the `{}` there is its spelling."""
     before, _, after = template.partition("{}")
@@ -223,5 +228,5 @@ def opaque_text(template: str, pattern: str = BRACKETED, description: str = "'<'
     def wrap(text: str) -> Attribute:
         return OpaqueAttr(before + text + after)
 
-    grammar = Grammar(f"start: TEXT\nTEXT: /{pattern}/", description, start=str)
+    grammar = Grammar(f"start: TEXT\nTEXT: /{pattern}/", description, start=_without_comments)
     return kinds.Kind(f"a #{template.format('...')}", wrap, unwrap, grammar, lambda text, _: text)

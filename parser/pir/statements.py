@@ -52,6 +52,10 @@ class FileText(NamedTuple):
 _Header = tuple[Sequence[Token], Token]
 
 
+def _arguments(items: Sequence[ArgumentText | Token] | None) -> list[ArgumentText]:
+    return [item for item in items or () if isinstance(item, ArgumentText)]
+
+
 class _Statements(Terms):
     start, argument = FileText, ArgumentText
 
@@ -60,11 +64,13 @@ class _Statements(Terms):
 
     def block(
         self,
-        positional: Sequence[ArgumentText] | None,
-        keywords: Sequence[ArgumentText] | None,
+        comments: Sequence[Token],
+        positional: Sequence[ArgumentText | Token] | None,
+        keywords: Sequence[ArgumentText | Token] | None,
         statements: Sequence[Statement | Token],
     ) -> BlockText:
-        return BlockText(positional or (), keywords or (), statements)
+        among_arguments = [item for item in (*(positional or ()), *(keywords or ())) if isinstance(item, Token)]
+        return BlockText(_arguments(positional), _arguments(keywords), [*comments, *among_arguments, *statements])
 
     def general(self, header: _Header, *parts: Any) -> Statement:
         return Statement(*header, *parts)

@@ -60,6 +60,14 @@ def test_comments_between_tokens_are_kept(path):
     assert to_text(module).count("// note") == text.count("// note")
 
 
+@pytest.mark.parametrize("generic", [False, True])
+@pytest.mark.parametrize("name", ["builtin.mlir", "scf.mlir", "paddle-2.6.pir", "paddle-3.3.pir"])
+def test_a_comment_after_each_line_is_kept(name, generic):
+    module = parse((RELEASED / name).read_text(encoding="utf-8"))
+    text = to_text(module, generic=generic).replace("\n", " // note\n")
+    assert to_text(parse(text)).count("// note") == text.count("// note")
+
+
 @pytest.mark.parametrize("dialect", sorted(plugins("stair.dialects")))
 def test_ops_drawn_from_their_grammars(dialect):
     chance = random.Random(0)
