@@ -12,14 +12,14 @@ import pytest
 from stair.ir import DiagnosticError, DiagnosticWarning
 from stair.ir.registry import OPERATIONS, plugins
 from stair.parser import parse
+from stair.parser.api import SYNTAXES
 from stair.printer import to_text
 from stair.tools.testing import assert_roundtrip
 
 from .mutations import commented, drawn_op, drawn_term, mutated
 
 RELEASED = Path(__file__).parents[1] / "released"
-# The one sample that is not IR holds the results of a sweep.
-SAMPLES = sorted(path for path in RELEASED.iterdir() if path.suffix != ".jsonl")
+SAMPLES = sorted(path for syntax in SYNTAXES.values() for path in RELEASED.glob(f"*{syntax.suffix}"))
 OPTIONS = {".clu": {"algebra": "cga"}, ".gapp": {"algebra": "2d"}}
 
 
