@@ -47,7 +47,6 @@ __all__ = [
     "MvType",
     "ReadOp",
     "ResetMvOp",
-    "Selector",
     "SetMvOp",
     "SetVectorOp",
     "VectorType",

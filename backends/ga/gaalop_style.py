@@ -34,7 +34,7 @@ _KEYWORDS = """
 # Besides the keywords: types, and whatever looks like one of a compiler's macros.
 _RESERVED = re.compile(
     rf"{'|'.join(_KEYWORDS.split())}|(?:u?(?:char|short|int|long)|bool|half|float|double|quad)(?:\d+(?:x\d+)?)?"
-    r"|\w+_t|cl_\w+|[A-Z][A-Z0-9_]*[A-Z][A-Z0-9]+|M_[E\d]\w*[A-Z]|M_E"
+    r"|\w+_t|(?:cl|cles|CLK)_\w+|[A-Z]{2}[A-Z0-9_]+|[A-Z][A-Z0-9_]*[A-Z][A-Z0-9]+|M_[A-Z0-9_]*[A-Z][A-Z0-9_]*"
 )
 
 
@@ -74,7 +74,9 @@ class _Writer:
 
     def fresh(self, wanted: str) -> str:
         name = re.sub(r"^(?=_)", "v", re.sub(r"\W", "_", wanted, flags=re.ASCII))
-        while name in self._taken or _RESERVED.fullmatch(name):
+        if _RESERVED.fullmatch(name):
+            name += "_"
+        while name in self._taken:
             name += "_"
         self._taken.add(name)
         return name

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from itertools import combinations
-from math import comb
+from math import comb, prod
 from typing import Any
 
 from ...ir import Misread, did_you_mean
@@ -90,6 +90,17 @@ class Algebra:
             if not first & second:
                 terms[first | second] = terms.get(first | second, 0) + weight * wedge_sign(first, second)
         return tuple((blade, weight) for blade, weight in terms.items() if weight)
+
+    @cached_property
+    def is_oblique(self) -> bool:
+        """Whether some basis vector contracts with more than one, which makes products of blades long."""
+        return any(partners.bit_count() > 1 for partners in self._partners)
+
+    def contractions(self, left: int, right: int) -> int:
+        """A bound on the terms that `product` forms for two blades, found without forming them."""
+        choices = [partners for at in positions(left) if (partners := self._partners[at] & right)]
+        subsets = comb(len(choices) + right.bit_count(), len(choices))
+        return min(subsets, prod(1 + partners.bit_count() for partners in choices))
 
     @cached_property
     def pseudoscalar_square(self) -> Rational:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import inspect
+import operator
 import traceback
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from ...ir import Block, Builder, FileLocation, FunctionType, Location, Operation, Value
 from ..builtin import ModuleOp
@@ -42,6 +43,13 @@ class Multivector:
     def __repr__(self) -> str:
         return f"<Multivector {self.type}>"
 
+    def _unknown(self, *others: object) -> NoReturn:
+        raise TypeError("a multivector has no value until the function runs, so it cannot be tested or compared")
+
+    # Python's defaults would take one branch of an `if` in silence.
+    __bool__ = __eq__ = __ne__ = _unknown
+    __hash__ = object.__hash__
+
     def apply(self, kind: type[Operation], *fields: Any) -> Multivector:
         """Insert an op that has this as its first field."""
         return self._insert(kind, self.value, *fields)
@@ -72,7 +80,7 @@ class Multivector:
         return other if isinstance(other, Multivector) else self.constant("1", other)
 
     def grade(self, grade: int) -> Multivector:
-        return self.apply(ops.GradeOp, grade)
+        return self.apply(ops.GradeOp, operator.index(grade))
 
     def cast(self, to: MultivectorType | str) -> Multivector:
         """Convert to a type, or to the type with these blades."""

@@ -18,8 +18,8 @@ from .symbolic import Symbolic
 # A squared angle below this is zero to the precision of f64, and dividing by it does not overflow f32.
 _TINY = Fraction(1, 2**60)
 _DOUBLINGS, _SERIES_TERMS, _HALVINGS = 10, 8, 10
-# Past this angle the series is no longer exact, and exp gives NaN.
-MAX_ANGLE = 2**_DOUBLINGS
+# Past this angle the series is no longer exact, and every coefficient of exp is NaN.
+_MAX_ANGLE = 2**_DOUBLINGS
 
 
 class _Study(NamedTuple):
@@ -95,7 +95,9 @@ def _closed_exponential(square: _Study) -> tuple[_Study, _Study]:
 
 def _doubled_exponential(square: _Study) -> tuple[_Study, _Study]:
     """The same by a series at a small fraction of the angle. The cosine is carried less 1, which keeps its digits."""
-    small = square.times(Fraction(1, 4**_DOUBLINGS))
+    size = square.x.apply("abs") + square.square.apply("abs").apply("sqrt")
+    guarded = square._replace(x=size.apply("above", _MAX_ANGLE**2, _not_a_number(size), square.x))
+    small = guarded.times(Fraction(1, 4**_DOUBLINGS))
     excess = ratio = small.times(0).plus(1)
     for power in range(2 * _SERIES_TERMS, 0, -2):
         excess = excess.times(small).times(Fraction(1, (power + 1) * (power + 2))).plus(1)
@@ -105,8 +107,7 @@ def _doubled_exponential(square: _Study) -> tuple[_Study, _Study]:
         squared_sine = ratio.times(ratio).times(small)
         excess, ratio = excess.times(excess.plus(2)).plus(squared_sine), ratio.times(excess.plus(1))
         small = small.times(4)
-    size = square.x.apply("abs") + square.square.apply("abs").apply("sqrt")
-    return excess.plus(size.apply("above", MAX_ANGLE**2, _not_a_number(size), 1)), ratio
+    return excess.plus(1), ratio
 
 
 def _not_a_number(near: Scalar) -> Scalar:

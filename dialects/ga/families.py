@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import ClassVar
@@ -27,6 +28,13 @@ from .types import MultivectorType, scalar_of
 FLOATS: kinds.Kind[tuple[float, ...]] = kinds.as_kind(tuple[float, ...])
 MULTIVECTOR = Constraint("a multivector", lambda type: isinstance(type, MultivectorType))
 NUMBERS = Constraint("a multivector, f32 or f64", lambda type: scalar_of(type) in (f32, f64))
+# The least number that rounds to infinity in f32.
+_F32_OVERFLOW = 2.0**128 - 2.0**103
+
+
+def check_finite(op: Operation, numbers: Sequence[float], scalar: Type) -> None:
+    if not all(abs(number) < (_F32_OVERFLOW if scalar == f32 else math.inf) for number in numbers):
+        raise op.error(f"needs finite numbers, within the range of {scalar}")
 
 
 def _multivector(type: Type) -> MultivectorType:

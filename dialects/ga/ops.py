@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 
 from ...ir import Operand, Property, Result, Value
 from ...ir.diagnostics import counted
 from . import exponentials, inverses
-from .families import FLOATS, MULTIVECTOR, NUMBERS, BinaryOp, FormulaOp, GaOp, UnaryOp, check_alike
+from .families import FLOATS, MULTIVECTOR, NUMBERS, BinaryOp, FormulaOp, GaOp, UnaryOp, check_alike, check_finite
 from .scalars import Graph
 from .symbolic import SANDWICH_FORMS, Symbolic
 from .types import MultivectorType
@@ -52,8 +51,7 @@ class ConstantOp(GaOp, name="ga.constant"):
             raise self.error(
                 f"has {counted(len(self.values), 'number')} for {counted(len(self.space.layout), 'blade')}"
             )
-        if not all(map(math.isfinite, self.values)):
-            raise self.error("needs finite numbers")
+        check_finite(self, self.values, self.space.scalar)
 
     def evaluate(self, graph: Graph, operands: Sequence[Symbolic], form: int = 0) -> Symbolic:
         return self.space.pack(graph, map(graph.lift, self.values))

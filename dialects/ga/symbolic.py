@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 from fractions import Fraction
+from itertools import accumulate
 
 from .algebra import Algebra, Rational, reverse_sign, wedge_sign
-from .scalars import Graph, Monomial, Polynomial, Scalar
+from .scalars import MAX_TERMS, Graph, Monomial, Polynomial, Scalar
 
 MAX_PAIRS = 1 << 18
 SANDWICH_FORMS = 5
@@ -119,12 +120,19 @@ class Symbolic:
     def __truediv__(self, divisor: Scalar) -> Symbolic:
         return self.like({blade: value / divisor for blade, value in self.parts.items()})
 
+    def _check_size(self, other: Symbolic, kind: str) -> None:
+        sizes = f"{len(self.parts):,} by {len(other.parts):,} blades"
+        if len(self.parts) * len(other.parts) > MAX_PAIRS:
+            raise ValueError(f"a product of {sizes} is over the limit of {MAX_PAIRS:,} pairs")
+        if kind != "outer" and self.algebra.is_oblique:
+            bounds = (self.algebra.contractions(left, right) for left in self.parts for right in other.parts)
+            if any(total > MAX_TERMS for total in accumulate(bounds)):
+                raise ValueError(f"a product of {sizes} could take over {MAX_TERMS:,} terms in this basis")
+
     def product(self, other: Symbolic, kind: str, grade: int | None = None) -> Symbolic:
         """One of `PRODUCTS`, or only one grade of it."""
-        if (pairs := len(self.parts) * len(other.parts)) > MAX_PAIRS:
-            sizes = f"{len(self.parts):,} by {len(other.parts):,} blades"
-            raise ValueError(f"a product of {sizes} is over the limit of {MAX_PAIRS:,} pairs")
-        step, keeps = self.graph.begin_step(pairs), PRODUCTS[kind]
+        self._check_size(other, kind)
+        step, keeps = self.graph.begin_step(len(self.parts) * len(other.parts)), PRODUCTS[kind]
         multiply = _wedge if kind == "outer" else self.algebra.product
         sums: dict[int, Polynomial] = {}
         for left, first in self.parts.items():

@@ -79,6 +79,8 @@ class MultivectorType(Type):
     layout: tuple[tuple[int, int], ...] = field(init=False, repr=False)
 
     def __attrs_post_init__(self) -> None:
+        if isinstance(self.scalar, str):
+            raise TypeError(f"the scalar is the type stair.ir.f32 or stair.ir.f64, not the string {self.scalar!r}")
         if self.scalar not in (f32, f64):
             raise ValueError(f"the coefficients of a multivector are f32 or f64, not {self.scalar}")
         object.__setattr__(self, "layout", _layout(self))

@@ -34,7 +34,7 @@ class Pragmas:
 
     def read(self, line: str, location: Location) -> str | None:
         """Take in one pragma. If it is skipped, the note that says so."""
-        text = re.sub(r"//.*|/\*.*?\*/", " ", line.partition("#pragma")[2]).strip().removesuffix(";")
+        text = re.sub(r"//.*|/\*.*?(?:\*/|$)", " ", line.partition("#pragma")[2]).strip().removesuffix(";")
         word, rest = (*text.split(maxsplit=1), "", "")[:2]
         if word not in _KNOWN:
             raise ValueError(f"there is no pragma '{word}'{did_you_mean(word, _KNOWN)}")

@@ -16,6 +16,8 @@ from stair.tools.testing import check_dialect
 
 from .running import operations, result_types
 
+OBLIQUE = f"gram(a b c d e f g h i j{('; ' + '1 ' * 10) * 10})"
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -95,6 +97,8 @@ def test_types_are_equal_if_they_store_the_same_numbers():
         (f"ga.gp %a, %a : {mv('3d', '1')}", [mv("3d", "e1, e2")], "can give e1^e2"),
         (f"ga.cast %a to {mv('2d', '1')}", [mv("3d", "1")], "cannot be mixed"),
         (f"ga.constant [1.0] : {mv('3d', 'e1, e2')}", [], "1 number for 2 blades"),
+        (f"ga.constant [1.0e39] : {mv('3d', 'e1', 'f32')}", [], "range of f32"),
+        ("ga.gp %a, %a", [mv(OBLIQUE, "grade 5")], "terms in this basis"),
         ("ga.grade %a, 4", [mv("3d", "1")], "grades 0 to 3"),
         ("ga.sin %a", [mv("3d", "1, e1")], "only scalars"),
         ("ga.inverse %a", [mv("3dpga", "e0, e0^e1")], "never has an inverse"),
@@ -147,3 +151,18 @@ def test_an_error_in_python_points_at_its_line():
         ga.function(ga.MultivectorType("3d", "e1"))(lambda x: x.sin())
     (first,) = caught.value.diagnostics
     assert "x.sin()" in Path(first.filename).read_text().splitlines()[first.line - 1]
+
+
+@pytest.mark.parametrize(
+    "formula", [lambda a: a if a else -a, lambda a: a if a == 0 else -a, lambda a: a if a != 0 else -a]
+)
+def test_python_cannot_branch_on_a_multivector(formula):
+    with pytest.raises(TypeError, match="no value until"):
+        ga.function(ga.MultivectorType("3d", "1"))(formula)
+
+
+def test_a_grade_is_not_rounded_and_a_scalar_is_not_a_string():
+    with pytest.raises(TypeError, match="integer"):
+        ga.function(ga.MultivectorType("3d", "all"))(lambda a: a.grade(1.5))
+    with pytest.raises(TypeError, match="not the string 'f32'"):
+        ga.MultivectorType("3d", "1", "f32")

@@ -66,7 +66,7 @@ def test_many_turns_are_exact_up_to_the_limit_and_not_a_number_past_it():
     a, b = 700.0, 300.0
     wanted = [np.cos(a) * np.cos(b), np.sin(a) * np.cos(b), np.cos(a) * np.sin(b), np.sin(a) * np.sin(b)]
     assert_close(exp([a, b])[0], wanted, 1e-11)
-    assert np.isnan(exp([a, 2 * b])[0][0])
+    assert np.isnan(exp([a, 2 * b])[0]).all()
 
 
 @pytest.mark.parametrize("rotor", [[-1.0, 0.0], [-np.cosh(1), np.sinh(1)]])

@@ -189,3 +189,10 @@ def test_the_interpreter_takes_other_arguments_for_the_whole_batch():
     assert [result.tolist() for result in load(parse(text))([[1], [2]], True)] == [[[-1], [-2]], True]
     with pytest.raises(DiagnosticError, match="can be batched only if"):
         emit(parse(text))
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_an_input_may_be_named_as_a_macro_of_the_compiler(way):
+    names = ["CLK_Rx", "CLK_UNORM_SHORT_565", "CL_VERSION_1_2", "M_PI_2", "M_SQRT1_2", "cl_khr_fp64", "cl_khr_fp64_"]
+    module = parse(f"?int = {' + '.join(names)};", syntax="gaalop")
+    assert loaded(module, way)(*range(len(names)))[0].tolist() == [sum(range(len(names)))]

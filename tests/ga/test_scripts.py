@@ -272,3 +272,13 @@ def test_long_and_deep_expressions_need_no_recursion():
 def test_inputs_are_batched():
     (result,) = load(read("?a = sin(x)*y;")[0])(np.arange(3.0), np.array([[1.0], [2.0]]))
     assert result[..., 0] == pytest.approx(np.outer([1, 2], [math.sin(at) for at in range(3)]))
+
+
+def test_a_comment_that_is_never_closed_is_not_a_division_by_a_dual():
+    with pytest.raises(DiagnosticError, match="never closed"):
+        parse("?a = x /* e1;", syntax="gaalop")
+
+
+def test_an_open_comment_ends_with_its_pragma():
+    module = parse("#pragma output a e1 " + "/* " * 30_000 + "\n?a = x * e1 + e2;", syntax="gaalop")
+    assert result_types(module)[0].blades == ["e1"]
