@@ -13,7 +13,7 @@ from importlib import import_module
 from ..ir import DiagnosticError, DiagnosticWarning
 from . import commands
 
-_INTERRUPTED, _PIPE_CLOSED = 130, 141
+_PIPE_CLOSED = 141
 
 
 class UsageError(Exception):
@@ -55,12 +55,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except DiagnosticError as error:
         print(error, file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
-        return _INTERRUPTED
     except BrokenPipeError:
         # Python flushes standard output once more as it exits, which would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
     except (OSError, MemoryError) as error:
-        print(f"error: {error or 'out of memory'}", file=sys.stderr)
+        print(f"error: {str(error) or 'out of memory'}", file=sys.stderr)
         return 1

@@ -1,6 +1,8 @@
 import os
+import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -99,6 +101,18 @@ def test_a_closed_pipe_ends_quietly(file):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+def test_ctrl_c_ends_quietly(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    command = [sys.executable, "-m", "stair.tools", "opt", pipe]
+    # A shell's background jobs ignore the signal, and would hand that on.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=listen) as process:
+        # Opening the pipe returns once the command has opened it too.
+        with pipe.open("w"):
+            process.send_signal(signal.SIGINT)
+        assert (process.stderr.read(), process.wait()) == (b"", 130)
 
 
 def test_opt_imports_only_what_it_uses(file):
