@@ -46,8 +46,7 @@ class Term(Printable):
 class Type(Term):
     __slots__ = ()
 
-    @classmethod
-    def __attrs_init_subclass__(cls) -> None:
+    def __init_subclass__(cls) -> None:
         if vars(cls).get("mnemonic"):
             TYPES.defined[cls.mnemonic] = cls
 
@@ -55,7 +54,6 @@ class Type(Term):
 class Attribute(Term):
     __slots__ = ()
 
-    @classmethod
-    def __attrs_init_subclass__(cls) -> None:
+    def __init_subclass__(cls) -> None:
         if vars(cls).get("mnemonic"):
             ATTRIBUTES.defined[cls.mnemonic] = cls

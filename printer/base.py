@@ -101,6 +101,9 @@ class BasePrinter:
         if item is None:
             return NULL_TYPE
         if self._hooks and (category := _category(item)) in self._hooks:
+            # A hook that writes its own item means to hand it on.
+            if self._calls and self._calls[-1].item is item:
+                return self.capture(lambda: self.default(item))
             return self.capture(lambda: self._call(_HookCall(item, category, 0, spelling)))
         if spelling is not None:
             return spelling()

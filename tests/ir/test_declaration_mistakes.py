@@ -41,3 +41,9 @@ def test_a_bare_function_is_neither_a_constraint_nor_a_set_of_hooks():
         Operand(print)
     with pytest.raises(TypeError, match=r"PrintHooks\(type=my_hook\)"):
         to_text(parse(""), hooks=print)
+
+
+def test_a_type_that_is_not_frozen_is_not_taken_for_an_unknown_one():
+    type("Thawed", (ir.Type,), {"mnemonic": "thawed.type", "format": "<$size>"})
+    with pytest.raises(ir.DiagnosticError, match="must be a frozen attrs class"):
+        parse('"a.b"() : () -> !thawed.type<3>')

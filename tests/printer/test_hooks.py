@@ -46,6 +46,11 @@ def test_a_value_hook_sees_definitions_and_uses():
     assert text == re.sub(r"%\w(#\d)?", r"«\g<0>»", TEXT)
 
 
+def test_a_hook_may_write_its_own_item():
+    hooks = PrintHooks(type=lambda type, printer: printer.write("«", type, "»"))
+    assert to_text(ir.TupleType([ir.f32]), hooks=hooks) == "«tuple<«f32»>»"
+
+
 def test_an_operation_hook_has_no_depth_limit():
     module = parse('"a.nest"() ({\n' * 500 + "}) : () -> ()\n" * 500)
     lines = to_text(module, hooks=PrintHooks(operation=wrapping("«", "»"))).splitlines()
