@@ -67,7 +67,6 @@ class _Record(Attribute):
 
     @classmethod
     def __attrs_init_subclass__(cls) -> None:
-        super().__attrs_init_subclass__()
         cls.grammar = Grammar(
             f"""
             start: "<" (entry ("," entry)*)? ">"

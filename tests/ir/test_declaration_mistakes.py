@@ -1,6 +1,6 @@
 import pytest
 
-from stair.ir import DiagnosticError, Grammar, Operand, Operation, Pure
+from stair.ir import DiagnosticError, Grammar, Operand, Operation, Pure, Type
 from stair.ir.registry import OPERATIONS
 from stair.parser import parse
 from stair.printer import to_text
@@ -44,6 +44,6 @@ def test_a_bare_function_is_neither_a_constraint_nor_a_set_of_hooks():
 
 
 def test_a_type_that_is_not_frozen_is_not_taken_for_an_unknown_one():
-    type("Thawed", (ir.Type,), {"mnemonic": "thawed.type", "format": "<$size>"})
-    with pytest.raises(ir.DiagnosticError, match="must be a frozen attrs class"):
+    type("Thawed", (Type,), {"mnemonic": "thawed.type", "format": "<$size>"})
+    with pytest.raises(DiagnosticError, match="must be a frozen attrs class"):
         parse('"a.b"() : () -> !thawed.type<3>')
