@@ -14,7 +14,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from inspect import get_annotations
 from typing import Any, NamedTuple
 
@@ -46,8 +46,14 @@ class AttributeDict(NamedTuple):
     keyword: str
 
 
-class Group(NamedTuple):
-    elements: list[Element]
+class Group:
+    def __init__(self, elements: list[Element]) -> None:
+        self.elements = elements
+
+    @cached_property
+    def fields(self) -> list[Field[Any]]:
+        """The fields that the group spells, at any depth."""
+        return [leaf.field for leaf in leaves(self.elements) if isinstance(leaf, Variable)]
 
 
 Element = str | Variable | TypeOf | Signature | AttributeDict | Group

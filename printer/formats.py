@@ -21,8 +21,7 @@ def print_term(term: Term, printer: MlirPrinter, elements: list[Element] | None 
         if isinstance(element, str):
             printer.write(element)
         elif isinstance(element, Group):
-            fields = [leaf.field for leaf in leaves(element.elements) if isinstance(leaf, Variable)]
-            if any(getattr(term, field.name) != getattr(field, "default", REQUIRED) for field in fields):
+            if any(getattr(term, field.name) != getattr(field, "default", REQUIRED) for field in element.fields):
                 print_term(term, printer, element.elements)
         elif isinstance(element, Variable) and isinstance(element.field, Property):
             printer.write(spell_value(element.field.kind, getattr(term, element.field.name), printer))
@@ -82,10 +81,9 @@ def _print_field(op: Operation, variable: Variable, printer: MlirPrinter) -> Non
 
 
 def _is_present(op: Operation, definition: Definition, group: Group) -> bool:
-    inside = list(leaves(group.elements))
-    if variables := [leaf.field for leaf in inside if isinstance(leaf, Variable)]:
-        return any(_is_set(op, field) for field in variables)
-    typed = [leaf.field for leaf in inside if isinstance(leaf, TypeOf) and leaf.field.items(op)]
+    if group.fields:
+        return any(_is_set(op, field) for field in group.fields)
+    typed = [leaf.field for leaf in leaves(group.elements) if isinstance(leaf, TypeOf) and leaf.field.items(op)]
     if not typed or any(field.group == "operands" for field in typed):
         return bool(typed)
     known = {}
@@ -98,7 +96,8 @@ def _is_present(op: Operation, definition: Definition, group: Group) -> bool:
 
 def _is_set(op: Operation, field: object) -> bool:
     if isinstance(field, Property):
-        return op.properties.get(field.key, field.stored) != field.stored
+        attribute = op.properties.get(field.key, field.stored)
+        return attribute is not field.stored and attribute != field.stored
     assert isinstance(field, Part)
     items = field.items(op)
     return any(region.blocks for region in items) if field.group == "regions" else bool(items)

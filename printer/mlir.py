@@ -123,6 +123,8 @@ class MlirPrinter(BasePrinter):
             print_op(item, item.definition, self)
 
     def attribute_dict(self, op: Operation, elide: Collection[str] = (), keyword: str = "") -> None:
+        if not (op.attributes or op.regions or op.properties.keys() - elide):
+            return
         stored = op.definition.stored if op.definition else {}
         shown = [
             (key, value)
@@ -176,8 +178,9 @@ class MlirPrinter(BasePrinter):
         # Custom forms leave out a region without blocks.
         if op.regions and any(region.comments and not region.blocks for region in op.regions):
             return False
-        if None in op.operands or None in op.operand_types or None in op.result_types:
-            return False
+        for value in op.operands + op.results:
+            if value is None or value.type is None:
+                return False
         try:
             self._check(op)
         except (DiagnosticError, ValueError, AttributeError, IndexError, TypeError):
