@@ -21,7 +21,7 @@ def load(
 
     The module is left as it is, and later changes to it do not reach the function.
     """
-    _check_choice("backend", backend, BACKENDS)
+    check_choice("backend", backend, BACKENDS)
     if _uses_algebra(module, name):
         return import_module(".ga", __package__).load(_copy(module), name, backend, **options)
     if backend == "interpreter":
@@ -33,13 +33,13 @@ def emit(module: Operation, name: str = "main", target: str = "opencl", **option
     """The source text of a function's kernels. The module is left as it is."""
     if _uses_algebra(module, name):
         return import_module(".ga", __package__).emit(_copy(module), name, target, **options)
-    _check_choice("target", target, TARGETS)
+    check_choice("target", target, TARGETS)
     if "style" in options:
         raise DiagnosticError("only a function of multivectors is emitted in a choice of styles")
     return import_module(".device", __package__).emit(_lowered(module), name, target, **options)
 
 
-def _check_choice(noun: str, choice: str, choices: Collection[str]) -> None:
+def check_choice(noun: str, choice: str, choices: Collection[str]) -> None:
     if choice not in choices:
         hint = did_you_mean(choice, choices) or f"; there are {', '.join(choices)}"
         raise DiagnosticError(f"there is no {noun} '{choice}'{hint}")

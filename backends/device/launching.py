@@ -27,6 +27,12 @@ def _passed_as(type: Type) -> np.dtype[Any]:
     return np.dtype(np.float32 if type in HALVES else np.int32 if type == i1 else numpy_dtype(type))
 
 
+def elements_per_batch_item(op: FusedOp) -> int:
+    """The most that one more item of the batch adds to a kernel's space, or to one of its tensors."""
+    shapes = [op.shape, *map(shape_of, op.arguments)]
+    return max((math.prod(size or 1 for size in shape) for shape in shapes if None in shape), default=1)
+
+
 class Launch:
     def __init__(self, device: Device, op: FusedOp, kernel: Kernel, launcher: Launcher) -> None:
         self._device, self._op, self._kernel, self._launcher = device, op, kernel, launcher
@@ -45,8 +51,7 @@ class Launch:
 
     def _batch(self, inputs: Sequence[Any]) -> int:
         batch = batch_of(self._op, inputs)
-        shapes = [self._op.shape, *map(shape_of, self._op.arguments)]
-        if batch * max(math.prod(size or 1 for size in shape) for shape in shapes if None in shape) > MAX_ELEMENTS:
+        if batch * elements_per_batch_item(self._op) > MAX_ELEMENTS:
             raise Fault(f"takes tensors of at most {MAX_ELEMENTS} elements, and a batch of {batch} gives more")
         return batch
 

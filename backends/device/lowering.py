@@ -7,11 +7,13 @@ from attrs import evolve
 from ...dialects.func import FuncOp
 from ...dialects.kernel import FusedOp
 from ...dialects.kernel.graph import Graph
-from ...ir import Block, Constant, DiagnosticError, Operation, SymbolRefAttr, Symbols, Value, did_you_mean, verify
+from ...ir import Block, Constant, DiagnosticError, Operation, SymbolRefAttr, Symbols, Value, verify
+from ...ir.diagnostics import counted
 from ...ir.syntax import symbol_text
 from ...ir.verifier import MAX_ERRORS
 from ...passes.fusion.driver import fuse_with_reasons
 from ...passes.fusion.survey import RESHAPES, is_elementwise
+from ..api import check_choice
 from ..arguments import find_function
 from .codegen.kernel import Kernel, generate, source_of
 from .codegen.schedule import Processor, choose
@@ -31,9 +33,7 @@ def processor_for(spelling: Spelling, kind: str | None, own: Processor | None = 
 
 
 def _spelling(target: str) -> Spelling:
-    if target not in SPELLINGS:
-        hint = did_you_mean(target, SPELLINGS) or f"; there are {', '.join(SPELLINGS)}"
-        raise DiagnosticError(f"there is no target '{target}'{hint}")
+    check_choice("target", target, SPELLINGS)
     return SPELLINGS[target]
 
 
@@ -91,7 +91,12 @@ def emit(module: Operation, name: str = "main", target: str = "opencl", *, proce
         f"Build options: {' '.join(spelling.options)}",
         *_launches(function.entry, dict(zip(ops, kernels, strict=True))),
     ]
-    return "".join(f"// {line}".rstrip() + "\n" for line in lines) + "\n" + source_of(kernels, spelling)
+    return "".join(map(_comment, lines)) + "\n" + source_of(kernels, spelling)
+
+
+def _comment(text: str) -> str:
+    """A type or an op's name may hold line breaks, which would end the comment."""
+    return f"// {' '.join(text.splitlines())}".rstrip() + "\n"
 
 
 def _launches(entry: Block, kernels: dict[FusedOp, Kernel]) -> list[str]:
@@ -107,7 +112,9 @@ def _launches(entry: Block, kernels: dict[FusedOp, Kernel]) -> list[str]:
 
     lines = []
     for op, kernel in kernels.items():
-        groups = f"{kernel.window.groups(batch=1024)} groups" + (" for a batch of 1024" if None in op.shape else "")
+        groups = counted(kernel.window.groups(batch=1024), "group") + (
+            " for a batch of 1024" if None in op.shape else ""
+        )
         place = "" if op.parent is entry or op.parent_op is None else f", inside '{op.parent_op.name}'"
         lines += ["", f"{kernel.name}: {groups}, of {kernel.window.group}{place}"]
         for word, values in (("reads ", op.inputs), ("writes", op.outputs)):

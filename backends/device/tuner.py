@@ -12,15 +12,16 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 
+from ...dialects.kernel import FusedOp
 from ...dialects.kernel.graph import Graph, shape_of
 from ...ir import DiagnosticError, TensorType, Value, element_type, numpy_dtype
 from .codegen.kernel import config_id, generate
 from .codegen.schedule import Processor, Schedule, choose, with_tile
-from .launching import Launch, compile_all
+from .launching import Launch, compile_all, elements_per_batch_item
 from .runtime import Device, DeviceError
 
 _ROUNDS = 5
-_BATCH = 1 << 14
+_MAX_BATCH, _MAX_SAMPLE_ELEMENTS = 1 << 14, 1 << 22
 _PRODUCT_TILES = {"cpu": ((4, 16), (6, 16), (8, 8), (12, 8), (3, 32), (6, 32)), "gpu": ((2, 2), (4, 4), (8, 4), (8, 8))}
 _PLAIN_TILES = {"cpu": ((1, 8), (1, 16), (1, 64), (4, 16)), "gpu": ((1, 2), (2, 1), (4, 1))}
 _FORMAT = "stair tuning 1"
@@ -43,6 +44,11 @@ def candidates(graph: Graph, processor: Processor) -> list[Schedule]:
     return list(dict.fromkeys([usual, *others]))
 
 
+def _sample_batch(op: FusedOp) -> int:
+    """A batch that is long enough to time, and whose tensors stay small."""
+    return max(1, min(_MAX_BATCH, _MAX_SAMPLE_ELEMENTS // elements_per_batch_item(op)))
+
+
 class Tuner:
     def __init__(self, device: Device, processor: Processor, path: Path) -> None:
         self._device, self._processor, self._path = device, processor, path
@@ -59,15 +65,14 @@ class Tuner:
     def _fastest(self, graph: Graph, schedules: list[Schedule]) -> Schedule:
         device, op = self._device, graph.kernel
         launches = compile_all(device, [(op, generate(graph, it, device.spelling)) for it in schedules])
-        inputs = [self._sample(value) for value in op.inputs]
+        inputs = [self._sample(value, _sample_batch(op)) for value in op.inputs]
         # The rounds are interleaved, and the first includes the work that a driver puts off until a launch.
         times = np.array([[self._time(launch, inputs) for launch in launches] for _ in range(_ROUNDS + 1)])
         return schedules[int(times.min(axis=0).argmin())]
 
-    def _sample(self, value: Value) -> Any:
-        ones = np.ones(
-            [_BATCH if size is None else size for size in shape_of(value)], numpy_dtype(element_type(value.type))
-        )
+    def _sample(self, value: Value, batch: int) -> Any:
+        shape = [batch if size is None else size for size in shape_of(value)]
+        ones = np.ones(shape, numpy_dtype(element_type(value.type)))
         return self._device.upload(ones) if isinstance(value.type, TensorType) else ones
 
     def _time(self, launch: Launch, inputs: list[Any]) -> float:

@@ -33,6 +33,7 @@ from ...ir import (
     SingleBlock,
     TensorType,
     Terminator,
+    Type,
     Value,
     element_type,
     index,
@@ -189,12 +190,13 @@ class ComplexOp(Operation):
         for tensor, map in zip((self.lhs, self.rhs), self.maps, strict=True):
             verify_map(self, map, len(self.indices) + len(self.sizes), tensor)
             element = element_type(tensor.type)
-            is_narrower = type(element) is type(total) and 1 < _width(element) < _width(total)
-            if _width(total) == 1 or not (element == total or is_narrower):
+            is_narrower = type(element) is type(total) and 1 < width_of(element) < width_of(total)
+            if width_of(total) == 1 or not (element == total or is_narrower):
                 raise self.error(f"cannot sum products of {element} in {total}")
 
 
-def _width(type: object) -> int:
+def width_of(type: Type) -> int:
+    """The bits of a scalar, and 0 for any other type."""
     return type.width if isinstance(type, IntegerType | IndexType | FloatType) else 0
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ...ir import Operation, ShapedType, Value
 from .components import ComplexOp, LoadOp, ReduceOp, StoreOp
 from .fused import FusedOp
-from .indices import MAX_SIZE, Index, Subscripts, Variable, apply_map, counter
+from .indices import MAX_SIZE, Index, Subscripts, Variable, apply_map, counter, stays_inside
 
 # The ops that fold in any order, so that a reduction by one of them can be split.
 _COMBINERS = frozenset(
@@ -33,8 +33,7 @@ class Access(NamedTuple):
 
     @property
     def is_inside(self) -> bool:
-        pairs = zip(self.subscripts, self.shape, strict=True)
-        return all(size is None or subscript.is_within(size) for subscript, size in pairs)
+        return stays_inside(self.subscripts, self.shape)
 
 
 def shape_of(value: Value) -> tuple[int | None, ...]:

@@ -220,6 +220,10 @@ def variables_of(subscripts: Iterable[Index]) -> list[Variable]:
     return list(dict.fromkeys(variable for subscript in subscripts for variable in subscript.variables))
 
 
+def stays_inside(subscripts: Sequence[Index], shape: Sequence[int | None]) -> bool:
+    return all(size is None or it.is_within(size) for it, size in zip(subscripts, shape, strict=True))
+
+
 def flatten(subscripts: Sequence[Index], shape: Sequence[int | None]) -> Index:
     """The position in row-major order. The first size is not needed."""
     position = Index()

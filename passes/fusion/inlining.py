@@ -25,7 +25,7 @@ def element(plan: Plan, result: OpResult, subscripts: Subscripts) -> Node:
     if isinstance(op, tensor.InsertSliceOp):
         return _insertion(plan, op, subscripts)
     if isinstance(op, (*RESHAPES, tensor.ExtractSliceOp)):
-        return plan.read(op.operands[0], source_subscripts(plan, op, subscripts))
+        return plan.read(op.operands[0], _source_subscripts(plan, op, subscripts))
     if isinstance(op, tensor.GenerateOp):
         return _generated(plan, op, subscripts)
     if isinstance(op, tensor.SplatOp | tensor.FromElementsOp):
@@ -46,7 +46,7 @@ def factor(read: Read) -> Read | None:
     if isinstance(op, linalg.StructuredOp) and (at := copied_input(op)) is not None and shape_of(op.operands[at]):
         source, subscripts = op.operands[at], apply_map(op.maps[at], _solve(op, op.maps[-1], read.subscripts).dims)
     elif isinstance(op, RESHAPES) or (isinstance(op, tensor.ExtractSliceOp) and not op.offsets):
-        source, subscripts = op.operands[0], source_subscripts(plan, op, read.subscripts)
+        source, subscripts = op.operands[0], _source_subscripts(plan, op, read.subscripts)
     else:
         return None
     return plan.read(source, subscripts, factor=True) if all(it.is_linear for it in subscripts) else None
@@ -64,7 +64,7 @@ def _dropped(op: SliceOp, part: Value) -> list[int]:
     return dropped_dimensions(op.static_sizes, shape_of(part)) or []
 
 
-def source_subscripts(plan: Plan, op: Operation, subscripts: Subscripts) -> Subscripts:
+def _source_subscripts(plan: Plan, op: Operation, subscripts: Subscripts) -> Subscripts:
     """Where a reshape or a slice takes an element from."""
     if not isinstance(op, tensor.ExtractSliceOp):
         return unflatten(flatten(subscripts, shape_of(op.results[0])), shape_of(op.operands[0]))

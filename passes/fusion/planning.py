@@ -13,7 +13,7 @@ from collections.abc import Iterable, Sequence
 
 from ...dialects import linalg
 from ...dialects.kernel.graph import shape_of
-from ...dialects.kernel.indices import Division, Index, Subscripts, variables_of
+from ...dialects.kernel.indices import Division, Index, Subscripts, stays_inside, variables_of
 from ...ir import Block, Operation, OpResult, Value
 from . import inlining
 from .nodes import Plan, Read
@@ -35,9 +35,7 @@ def _divisions(subscripts: Iterable[Index]) -> int:
 
 
 def _is_inside(read: Read) -> bool:
-    return all(
-        size is None or it.is_within(size) for it, size in zip(read.subscripts, shape_of(read.value), strict=True)
-    )
+    return stays_inside(read.subscripts, shape_of(read.value))
 
 
 class Planner:

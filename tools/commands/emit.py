@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_input(parser)
     add_output(parser)
     parser.add_argument("-t", "--target", default="opencl", help="opencl (the default) or cuda")
-    parser.add_argument("--function", default="main", metavar="NAME", help="by default main")
+    parser.add_argument("-f", "--function", default="main", metavar="NAME", help="by default main")
     parser.add_argument("--processor", choices=("cpu", "gpu"), help="what to schedule for; by default a CPU for OpenCL")
     parser.add_argument("--style", help="for geometric algebra: arrays (the default), gaalop or gaalop-fragment")
     parser.add_argument("-p", "--pipeline", help="passes to run first")

@@ -8,6 +8,7 @@ from functools import cache
 from .spelling import OPENCL, Spelling
 
 VECTOR_WIDTHS = (2, 4, 8, 16)
+_DOUBLES = ("double", "double3", *(f"double{lanes}" for lanes in VECTOR_WIDTHS))
 
 _COMMON = {
     "from_bf16": "$inline float from_bf16($ushort bits) { return as_float(($uint)bits << 16); }",
@@ -102,6 +103,6 @@ def helpers_for(text: str, spelling: Spelling) -> list[str]:
         if name in named:
             needed.append(definition)
             named.update(re.findall(r"\w+", definition))
-    if spelling is OPENCL and any(word.startswith("double") for word in named):
+    if spelling is OPENCL and not named.isdisjoint(_DOUBLES):
         needed.append("#pragma OPENCL EXTENSION cl_khr_fp64 : enable")
     return needed[::-1]

@@ -26,6 +26,8 @@ from .tiles import write_tiles
 
 _WRITERS = {"tiles": write_tiles, "rows": write_rows, "shared": write_shared}
 _NAMED_COMPONENTS = 4
+# PoCL names a file after each kernel, and aborts the process if that name is too long.
+_LONGEST_STEM = 128
 
 
 @frozen
@@ -61,7 +63,8 @@ def config_id(graph: Graph) -> str:
     names = dict.fromkeys(op.component if isinstance(op, CustomOp) else op.name.rpartition(".")[2] for op in ops)
     components = [name for name in names if name != "store" and name.isascii() and name.isidentifier()]
     shape = "x".join("n" if size is None else str(size) for size in graph.kernel.shape) or "1"
-    return "_".join([*(components[:_NAMED_COMPONENTS] or ["copy"]), shape, graph.digest[:12]])
+    stem = "_".join([*(components[:_NAMED_COMPONENTS] or ["copy"]), shape])
+    return f"{stem[:_LONGEST_STEM]}_{graph.digest[:12]}"
 
 
 def generate(graph: Graph, schedule: Schedule, spelling: Spelling) -> Kernel:

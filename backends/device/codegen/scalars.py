@@ -13,9 +13,10 @@ import numpy as np
 from ml_dtypes import finfo
 
 from ....dialects import arith
+from ....dialects.kernel.components import width_of
 from ....ir import FloatType, Operation, Type, f32, f64, i1, numpy_dtype
 from .code import Code, Term
-from .spelling import HALVES, Spelling, width_of
+from .spelling import HALVES, Spelling
 
 _SAME_NAME = "ceil floor round trunc sqrt rsqrt cbrt exp exp2 expm1 log log2 log10 log1p erf erfc"
 _SAME_NAME += " sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"

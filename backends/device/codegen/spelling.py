@@ -6,13 +6,10 @@ from collections.abc import Mapping
 
 from attrs import frozen
 
-from ....ir import FloatType, IndexType, IntegerType, Type, bf16, f16, f32, f64, i1
+from ....dialects.kernel.components import width_of
+from ....ir import FloatType, Type, bf16, f16, f32, f64, i1
 
 HALVES = (f16, bf16)
-
-
-def width_of(type: Type) -> int:
-    return type.width if isinstance(type, IntegerType | IndexType | FloatType) else 0
 
 
 def is_supported(type: Type) -> bool:

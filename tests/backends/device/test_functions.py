@@ -27,6 +27,10 @@ SQUARE = """func.func @main(%x: tensor<2x3xf32>) -> (tensor<2x3xf32>, tensor<2x3
   %flat = tensor.collapse_shape %x [[0, 1]] : tensor<2x3xf32> into tensor<6xf32>
   return %y, %y, %flat : tensor<2x3xf32>, tensor<2x3xf32>, tensor<6xf32>
 }"""
+DOUBLED = """func.func @main(%x: TYPE) -> TYPE {
+  %y = arith.addf %x, %x : TYPE
+  return %y : TYPE
+}"""
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 
 
@@ -249,6 +253,19 @@ def test_every_schedule_that_the_tuner_tries_is_right(device, processor):
             assert_agree([result.numpy() for result in results], CASES[name].numpy(*inputs))
 
 
+def test_the_tuner_times_large_items_in_a_small_batch(device, tmp_path, monkeypatch):
+    module = parse(DOUBLED.replace("TYPE", "tensor<?x3x224x224xf32>"))
+    ones = np.ones
+
+    def modest_ones(shape, dtype):
+        assert np.prod(shape) < 10**7
+        return ones(shape, dtype)
+
+    monkeypatch.setattr(tuner.np, "ones", modest_ones)
+    doubled = load(module, backend="opencl", tune=tmp_path / "tuning.json")
+    assert (doubled(ones((2, 3, 224, 224), np.float32))[0] == 2).all()
+
+
 def test_the_tuner_overwrites_no_other_file(device, tmp_path):
     (path := tmp_path / "notes.json").write_text('{"mine": 1}')
     with pytest.raises(DiagnosticError, match="not a file of tuning results"):
@@ -259,5 +276,7 @@ def test_the_tuner_overwrites_no_other_file(device, tmp_path):
 def test_stair_emit(stair_cli, nvrtc):
     status, source, _ = stair_cli("emit", "--target", "cuda", EXAMPLES / "attention.mlir")
     assert status == 0 and source.count("__global__") == 3 and nvrtc(source)
+    status, source, _ = stair_cli("emit", "-t", "cuda", "-f", "square", stdin=SQUARE.replace("main", "square"))
+    assert status == 0 and ": 1 group, of 256" in source
     status, _, errors = stair_cli("emit", "--target", "cuda", "--processor", "cpu", stdin=SQUARE)
     assert status == 1 and "takes only 'gpu'" in errors
