@@ -7,6 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from ...dialects import scf, tensor
 from ...ir import Block, Builder, Type, Value
 
+# The relation that holds once its two sides are swapped.
+MIRRORED = {"LT": "GT", "LE": "GE", "GT": "LT", "GE": "LE", "NE": "NE", "EQ": "EQ"}
+
 
 def count_trips(relation: str, start: int, bound: int, step: int) -> int | None:
     if relation == "NE":

@@ -26,7 +26,9 @@ from .scalars import calling as calling
 from .scalars import in_f32 as in_f32
 from .scalars import is_unsigned as is_unsigned
 from .scalars import limits as limits
+from .scalars import summed_in as summed_in
 from .scalars import where as where
+from .sequences import counted_loop as counted_loop
 from .sequences import repeat as repeat
 from .sequences import sort as sort
 from .tensors import Tensor as Tensor

@@ -6,9 +6,9 @@ import math
 from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
-from ....ir import AffineDim, AffineExpr, FloatType, Type, f32
+from ....ir import AffineDim, AffineExpr, Type
 from .movement import Padding, pad, reshape, reverse, slice_of
-from .scalars import Scalar
+from .scalars import Scalar, summed_in
 from .tensors import Shape, Subscripts, Tensor, accumulate, cast, filled, loops
 
 Labels = Sequence[Hashable]
@@ -18,8 +18,7 @@ Layouts = tuple[Sequence[str], Sequence[str], Sequence[str]]
 def _multiply_add(
     factors: Sequence[tuple[Tensor, Subscripts]], shape: Shape, subscripts: Subscripts, count: int, element: Type
 ) -> Tensor:
-    """Floats narrower than f32 are summed in f32, and rounded once."""
-    summed = f32 if isinstance(element, FloatType) and element.width < 32 else element
+    summed = summed_in(element)
     zeros = filled(shape, Scalar(factors[0][0].builder, summed, 0))
 
     def step(left: Scalar, right: Scalar, total: Scalar) -> Scalar:

@@ -156,6 +156,9 @@ class Scalar:
     def clamp(self, low: Scalar | float, high: Scalar | float) -> Scalar:
         return self.maximum(low).minimum(high)
 
+    def sign(self) -> Scalar:
+        return where(self > 0, 1, where(self < 0, -1, self))
+
     def sigmoid(self) -> Scalar:
         return 1 / (1 + (-self).apply(math.ExpOp))
 
@@ -220,6 +223,11 @@ def _rounded(number: float, element: Element) -> float:
         return element.encoding.decode(element.encoding.encode(float(number)))
     least, most = limits(element)
     return (int(number) - least) % (most - least + 1) + least
+
+
+def summed_in(element: Type) -> Type:
+    """Floats narrower than f32 are summed in f32, and rounded once."""
+    return f32 if isinstance(element, FloatType) and element.width < 32 else element
 
 
 def in_f32(function: Callable[..., Scalar]) -> Callable[..., Scalar]:

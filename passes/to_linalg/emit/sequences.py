@@ -5,11 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from ....dialects import scf
-from ....ir import i32, i64, index
+from ....ir import Builder, Value, i32, i64, index
 from .scalars import Scalar, where
 from .tensors import Tensor, accumulate, constant, empty, inside, iota, loop_index, loops
 
 Order = Callable[[Sequence[Scalar], Sequence[Scalar]], Scalar]
+
+
+def counted_loop(builder: Builder, count: int, inits: Sequence[Value]) -> scf.ForOp:
+    """A loop from 0 to `count`, for the caller to fill and to insert."""
+    lower, upper, step = (Scalar(builder, index, bound).value for bound in (0, count, 1))
+    return scf.ForOp.define(lower, upper, step, inits)
 
 
 def repeat(count: int, inits: Sequence[Tensor], step: Callable[[Scalar, list[Tensor]], list[Tensor]]) -> list[Tensor]:
@@ -17,8 +23,7 @@ def repeat(count: int, inits: Sequence[Tensor], step: Callable[[Scalar, list[Ten
     builder = inits[0].builder
     if count < 2:
         return step(Scalar(builder, index, 0), list(inits)) if count else list(inits)
-    lower, upper, one = (Scalar(builder, index, bound).value for bound in (0, count, 1))
-    loop = scf.ForOp.define(lower, upper, one, [init.value for init in inits])
+    loop = counted_loop(builder, count, [init.value for init in inits])
     with inside(builder, loop.block):
         results = step(Scalar(builder, index, loop.counter), list(map(Tensor.like, inits, loop.carried)))
         builder.insert(scf.YieldOp([result.value for result in results]))

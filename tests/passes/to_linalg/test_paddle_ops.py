@@ -12,7 +12,7 @@ from stair.parser import parse
 from stair.passes import estimate, run_pipeline
 from stair.printer import to_text
 
-ELEMENTS = {"float32": "f32", "float64": "f64", "int64": "i64", "int32": "i32", "bool": "b"}
+ELEMENTS = {"float32": "f32", "float64": "f64", "int64": "i64", "int32": "i32", "bool": "b", "float16": "f16"}
 RANDOM = np.random.default_rng(0)
 
 
@@ -268,3 +268,24 @@ def test_bad_settings_are_located_errors(name, operands, attributes, message):
         run_pipeline(parse(text), "to-linalg")
     assert message in raised.value.diagnostics[0].message
     assert raised.value.diagnostics[0].line == text.count("\n") - 1
+
+
+def computed(name, operands, attributes, like):
+    dump = Dump(name, operands, attributes, like)
+    return load(parse(dump.text))(*dump.arrays)[0]
+
+
+def test_floor_division_at_the_ends_of_the_range():
+    x, y = np.array([-(2**31), 2**31 - 1, -7, 7, 6], np.int32), np.array([3, -3, -2, 2, -3], np.int32)
+    np.testing.assert_array_equal(computed("floor_divide", [x, y], {}, x), x // y)
+
+
+def test_an_average_of_halves_does_not_overflow():
+    image, means = np.full((1, 1, 7, 7), 2000, np.float16), np.full((1, 1, 1, 1), 2000, np.float16)
+    settings = {"pooling_type": "avg", "adaptive": True}
+    np.testing.assert_array_equal(computed("pool2d", [image, [1, 1]], settings, means), means)
+
+
+def test_a_running_sum_of_halves_keeps_small_terms():
+    x = np.array([2048, 1, 1, 1, 1], np.float16)
+    np.testing.assert_array_equal(computed("cumsum", [x, 0], {}, x), x.cumsum(dtype=np.float32).astype(np.float16))

@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .....dialects import pd_op, pir, scf
-from .....ir import Block, BlockArgument, Builder, IntegerType, Operation, TensorType, Type, Value, i1, index
+from .....ir import Block, BlockArgument, Builder, IntegerType, Operation, TensorType, Type, Value, i1
 from ... import emit
 from ...emit import CannotLower, Scalar, Tensor
-from ...regions import count_trips, end_with_yield, move_ops
+from ...regions import MIRRORED, count_trips, end_with_yield, move_ops
 from ...rules import Nested, Site
 from .table import RULES, Call
 
 MAX_UNROLLED = 1024
 _RELATIONS = {"less_than": "LT", "less_equal": "LE", "greater_than": "GT", "greater_equal": "GE", "not_equal": "NE"}
-_MIRRORED = str.maketrans("LG", "GL")
 
 
 def _truth(builder: Builder, condition: Value) -> Scalar:
@@ -94,7 +93,7 @@ def _trips(site: Site, op: pd_op.WhileOp) -> int | None:
         return None
     relation, (counter, limit) = _RELATIONS.get(test.name.removeprefix("pd_op.")), test.operands
     if relation and counter not in following:
-        counter, limit, relation = limit, counter, relation.translate(_MIRRORED)
+        counter, limit, relation = limit, counter, MIRRORED[relation]
     element = counter.type.element if isinstance(counter.type, TensorType) else None
     if relation is None or counter not in following or not isinstance(element, IntegerType):
         return None
@@ -160,8 +159,7 @@ def _loop(site: Site, op: pd_op.WhileOp) -> Nested:
         before, body = loop.before.block, loop.after.block
         before.append(scf.ConditionOp(before.arguments[0], before.arguments, location=op.location))
     else:
-        lower, upper, step = (Scalar(builder, index, bound).value for bound in (0, trips, 1))
-        loop = builder.insert(scf.ForOp.define(lower, upper, step, op.inputs))
+        loop = builder.insert(emit.counted_loop(builder, trips, op.inputs))
         body = loop.block
     # Either block has one argument of its own before the carried ones: the condition, or the counter.
     yield _fill(body, body.arguments[1:], op)

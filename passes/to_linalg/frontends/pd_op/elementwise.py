@@ -20,15 +20,22 @@ def _softplus(x: Scalar) -> Scalar:
     return x.maximum(0) + exp(-abs(x)).apply(math.Log1pOp)
 
 
+def _was_rounded_up(rest: Scalar, divisor: Scalar) -> Scalar:
+    """Whether the division toward zero that left this rest gave more than the floor."""
+    return rest.differs(0) & (rest < 0).differs(divisor < 0)
+
+
 def _remainder(x: Scalar, y: Scalar) -> Scalar:
     """It has the sign of the divisor."""
     rest = x % y
-    return where(rest.differs(0) & (rest < 0).differs(y < 0), rest + y, rest)
+    return where(_was_rounded_up(rest, y), rest + y, rest)
 
 
 def _floor_divide(x: Scalar, y: Scalar) -> Scalar:
-    quotient = (x - _remainder(x, y)) / y
-    return quotient.apply(math.RoundOp) if x.is_float else quotient
+    if x.is_float:
+        return ((x - _remainder(x, y)) / y).apply(math.RoundOp)
+    # Taking the remainder off first would wrap near the ends of the type's range.
+    return x / y - _was_rounded_up(x % y, y).cast(x.element)
 
 
 def _on_floats(kind: type[Operation], on_integers: Callable[..., Scalar]) -> Callable[..., Scalar]:
@@ -62,7 +69,7 @@ _UNARY: dict[str, Callable[..., Scalar]] = {
     "abs": Scalar.__abs__,
     "square": lambda x: x * x,
     "reciprocal": lambda x: 1 / x,
-    "sign": lambda x: where(x > 0, 1, where(x < 0, -1, x)),
+    "sign": Scalar.sign,
     "ceil": _on_floats(math.CeilOp, _same),
     "floor": _on_floats(math.FloorOp, _same),
     "trunc": _on_floats(math.TruncOp, _same),

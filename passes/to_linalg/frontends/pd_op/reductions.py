@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from math import inf, prod
 
 from .....dialects import math
-from .....ir import FloatType, f32, i64
+from .....ir import i64
 from ... import emit
 from ...emit import Scalar, Slide, Tensor, where
 from .elementwise import along, exp, log
@@ -15,10 +15,8 @@ from .movement import part_of
 from .table import Call, rule
 
 
-def _widened(operand: Tensor) -> Tensor:
-    """Floats narrower than f32 are summed in f32."""
-    is_narrow = isinstance(operand.element, FloatType) and operand.element.width < 32
-    return emit.cast(operand, f32) if is_narrow else operand
+def widened(operand: Tensor) -> Tensor:
+    return emit.cast(operand, emit.summed_in(operand.element))
 
 
 def _fold(combine: Callable[..., Scalar], start: float, operand: Tensor, axes: Sequence[int]) -> Tensor:
@@ -69,7 +67,7 @@ def _finished(call: Call, reduced: Tensor, axes: Sequence[int]) -> Tensor:
 
 @rule(*_REDUCTIONS)
 def _reduce(call: Call) -> Tensor:
-    operand = _widened(emit.cast(call[0], call.element))
+    operand = widened(emit.cast(call[0], call.element))
     axes = call.axes(operand.rank, position=1)
     axes = list(range(operand.rank)) if not axes or call.flag("reduce_all") else axes
     return _finished(call, _REDUCTIONS[call.name](operand, axes), axes)
@@ -77,7 +75,7 @@ def _reduce(call: Call) -> Tensor:
 
 @rule("p_norm")
 def _p_norm(call: Call) -> Tensor:
-    sizes, order = emit.elementwise(Scalar.__abs__, _widened(call[0])), call.number("porder", default=2)
+    sizes, order = emit.elementwise(Scalar.__abs__, widened(call[0])), call.number("porder", default=2)
     axes = list(range(sizes.rank)) if call.flag("asvector") else [call.axis(sizes.rank, default=-1)]
     if abs(order) == inf:
         return _finished(call, (_max if order > 0 else _min)(sizes, axes), axes)
@@ -138,7 +136,7 @@ def _maxout(call: Call) -> Tensor:
 
 @rule("cumsum")
 def _cumsum(call: Call) -> Tensor:
-    operand = emit.cast(call[0], call.element)
+    operand = widened(emit.cast(call[0], call.element))
     operand = emit.reshape(operand, [operand.size]) if call.flag("flatten") or not operand.rank else operand
     axis, shift = call.axis(operand.rank, position=1), int(call.flag("exclusive"))
     length = operand.shape[axis]
@@ -148,11 +146,11 @@ def _cumsum(call: Call) -> Tensor:
         for at in range(operand.rank)
     ]
     window = [length if at == axis else 1 for at in range(operand.rank)]
-    return emit.reduce_window(operator.add, [operand], [0], window, slides)[0]
+    return emit.cast(emit.reduce_window(operator.add, [operand], [0], window, slides)[0], call.element)
 
 
 def _softmax(operand: Tensor, axis: int, is_log: bool) -> Tensor:
-    wide = _widened(operand)
+    wide = widened(operand)
     shifted = emit.elementwise(operator.sub, wide, _max(wide, [axis]))
     powers = emit.elementwise(exp, shifted)
     total = _sum(powers, [axis])
@@ -183,7 +181,7 @@ def _cross_entropy(call: Call) -> list[Tensor]:
 
 
 def _statistics(operand: Tensor, axes: Sequence[int]) -> tuple[Tensor, Tensor]:
-    wide = _widened(operand)
+    wide = widened(operand)
     mean = _mean(wide, axes)
     return mean, _mean(emit.elementwise(lambda x, mean: (x - mean) * (x - mean), wide, mean), axes)
 

@@ -12,7 +12,6 @@ from ...emit import CannotLower, Tensor
 from ...rules import Results, Rules, Site
 from .program import as_function
 
-T = TypeVar("T")
 Outputs = Tensor | Sequence[Tensor | Value]
 P = TypeVar("P", bound=Callable[["Call"], Outputs])
 

@@ -15,6 +15,7 @@ from .....ir import FloatType, i32
 from ... import emit
 from ...emit import Scalar, Slide, Tensor
 from .elementwise import along
+from .reductions import widened
 from .table import Call, rule
 
 # Interpolation and uneven pooling hold a table with an entry for each place along an axis.
@@ -117,7 +118,12 @@ def _adaptive(operand: Tensor, axes: Sequence[int], sizes: Sequence[int], is_max
 
 @rule("pool2d", "pool3d", "max_pool2d_with_index", "max_pool3d_with_index")
 def _pool(call: Call) -> Tensor:
-    operand, is_max = call[0], call.word("pooling_type", "max") == "max"
+    if call.word("pooling_type", "max") == "max":
+        return _pooled(call, call[0], is_max=True)
+    return emit.cast(_pooled(call, widened(call[0]), is_max=False), call[0].element)
+
+
+def _pooled(call: Call, operand: Tensor, is_max: bool) -> Tensor:
     axes = call.spatial_axes(operand)
     if call.flag("global_pooling"):
         return _adaptive(operand, axes, [1] * len(axes), is_max)

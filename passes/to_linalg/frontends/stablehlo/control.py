@@ -21,13 +21,12 @@ from .....ir import (
 from ... import emit
 from ...emit import CannotLower, Scalar, Tensor
 from ...emit.scalars import as_element
-from ...regions import count_trips, end_with_yield, move_ops
+from ...regions import MIRRORED, count_trips, end_with_yield, move_ops
 from ...rules import Nested, Results, Site
 from .table import RULES
 
 # Lowers a loop, and gives the last of each value that it changes, by position.
 _Changed = Generator[Sequence[Operation], None, dict[int, Value]]
-_MIRRORED = {"LT": "GT", "LE": "GE", "GT": "LT", "GE": "LE", "NE": "NE", "EQ": "EQ"}
 
 
 class _Count(NamedTuple):
@@ -68,7 +67,7 @@ def _count(site: Site, op: stablehlo.WhileOp) -> _Count | None:
         return None
     counter, limit, relation = test.lhs, test.rhs, test.comparison_direction
     if limit.block is cond:
-        counter, limit, relation = limit, counter, _MIRRORED[relation]
+        counter, limit, relation = limit, counter, MIRRORED[relation]
     if not isinstance(counter, BlockArgument) or counter.block is not cond:
         return None
     at = counter.index
@@ -117,8 +116,7 @@ def _while(site: Site, op: stablehlo.WhileOp) -> Nested:
 def _for_loop(site: Site, op: stablehlo.WhileOp, positions: list[int], count: _Count) -> _Changed:
     builder, carried = site.builder, [at for at in positions if at != count.position]
     element = site.tensor(op.inits[count.position]).element
-    lower, upper, step = (Scalar(builder, index, bound).value for bound in (0, count.trips, 1))
-    loop = builder.insert(scf.ForOp.define(lower, upper, step, [op.inits[at] for at in carried]))
+    loop = builder.insert(emit.counted_loop(builder, count.trips, [op.inits[at] for at in carried]))
     with emit.inside(builder, loop.block):
         number = Scalar(builder, index, loop.counter).cast(element)
         number = number * count.step if count.step != 1 else number

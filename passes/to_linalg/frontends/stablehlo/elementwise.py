@@ -84,7 +84,7 @@ RULES.scalars(
         stablehlo.ShiftLeftOp: _shifting(operator.lshift),
         stablehlo.ShiftRightArithmeticOp: _shift_arithmetic,
         stablehlo.ShiftRightLogicalOp: _shifting(operator.rshift),
-        stablehlo.SignOp: lambda x: where(x > 0, 1, where(x < 0, -1, x)),
+        stablehlo.SignOp: Scalar.sign,
         stablehlo.SineOp: calling(math.SinOp),
         stablehlo.SqrtOp: calling(math.SqrtOp),
         stablehlo.SubtractOp: operator.sub,
