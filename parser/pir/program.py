@@ -32,6 +32,8 @@ from .statements import BlockText, FileText, Statement
 _UNSTATED = NoneType()
 _NULL = "<<NULL VALUE>>"
 _UNQUOTED = r'"(?<!\\")(?:[^"\\]|\\"|\\)*+"|//.*'
+# An op's operand types look like a tag, but an arrow follows them.
+_TAG_OR_BARE_KEYWORD = r"[:,\[]\s*\([\w.]+\)(?!\s*->)|\^kw:%"
 
 
 def _style(text: str) -> str:
@@ -41,7 +43,7 @@ def _style(text: str) -> str:
             return next(style for style, prefix in pir.TENSOR_PREFIXES.items() if prefix == found[1])
     if re.match(r"\s*\{\n \(", text):
         return "2.6"
-    return "3.0" if re.search(r"[:,\[]\([\w.]+\)|\^kw:%", re.sub(_UNQUOTED, "", text)) else "3.3"
+    return "3.0" if re.search(_TAG_OR_BARE_KEYWORD, re.sub(_UNQUOTED, "", text)) else "3.3"
 
 
 def _argument_attributes(blocks: Sequence[BlockText]) -> dict[str, Attribute]:

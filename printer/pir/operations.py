@@ -198,7 +198,10 @@ class PirPrinter(BasePrinter):
                 raise op.error(f"has {error}, which PIR cannot express") from None
             if postponed is not None:
                 yield postponed
-            self.parts.append(f" {comments.after}\n" if comments.after else "\n")
+            if comments.after:
+                # The general form ends its last block with a line break, and the comment belongs before that.
+                self.parts[-1] = self.parts[-1].removesuffix("\n") + f" {comments.after}"
+            self.parts.append("\n")
 
     def _comments(self, lines: Iterable[str], indent: str) -> None:
         self.parts += [f"{indent}{line}\n" for line in lines if line]

@@ -17,6 +17,7 @@ from stair.printer import to_text
 from stair.tools.testing import assert_roundtrip
 
 from .mutations import commented, drawn_op, drawn_term, mutated
+from .sentences import LANGUAGES, drawn_file
 
 RELEASED = Path(__file__).parents[1] / "released"
 SAMPLES = sorted(path for syntax in SYNTAXES.values() for path in RELEASED.glob(f"*{syntax.suffix}"))
@@ -81,6 +82,13 @@ def test_types_and_attributes_drawn_from_their_grammars():
     chance = random.Random(0)
     outcomes = [read(drawn_term(chance)) is None for _ in range(300)]
     assert 30 < sum(outcomes) < 270
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_files_drawn_from_their_grammars(language):
+    chance = random.Random(0)
+    refused = [read(drawn_file(language, chance), LANGUAGES[language].suffix) is None for _ in range(200)]
+    assert 10 < sum(refused) < 190
 
 
 # Each of these would take hours if its error path were quadratic.

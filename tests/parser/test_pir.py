@@ -208,3 +208,9 @@ def test_damaged_text_is_refused_or_reads_back(style, data):
         assert error.diagnostics[0].filename == "<input>"
     else:
         assert to_text(parse(printed)) == printed
+
+
+@pytest.mark.parametrize(("value", "style"), [("(pd_op.IntArray) [1]", "3.0"), ("[1]", "3.3")])
+def test_a_tag_after_a_space_tells_the_style(value, style):
+    module = parse(f"{{\n(%0) = a.b () {{sizes: {value}}} : () -> f32\n() = a.c (%0) {{}} : (f32) ->\n}}")
+    assert module.attributes["pir.style"].value == style

@@ -128,3 +128,8 @@ def test_what_pir_cannot_express_is_a_located_error(line, message):
         to_text(parse(f'"a.first"() : () -> ()\n{line}'), syntax="pir")
     assert raised.value.diagnostics[0].line == 2
     assert message in raised.value.diagnostics[0].message
+
+
+def test_a_comment_after_a_block_stays_on_its_line():
+    printed = to_text(parse("{\n() = a.b () {} : () ->\n{\n} // note\n}"))
+    assert "} // note\n" in printed
