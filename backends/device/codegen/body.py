@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -22,6 +23,11 @@ from .spelling import HALVES
 
 NEVER = "0"
 _PRODUCT_UNROLL = 4
+
+
+def _redefined(macro: str) -> str:
+    name = re.split(r"\W", macro.lstrip())[0]
+    return f"#undef {name}\n" + f"#define {macro}".replace("\n", " \\\n")
 
 
 @define
@@ -177,8 +183,9 @@ class Body:
         lines = [f"{type} result_out;", *fill(op.code, tags).strip().splitlines(), "return result_out;"]
         function = "\n  ".join([f"{spelling.function} {type} {name}({parameters}) {{", *lines]) + "\n}"
         headers = [f'#include "{header}"' for header in op.headers]
-        macros = [f"#define {fill(macro, tags)}".replace("\n", " \\\n") for macro in op.macros]
-        self.definitions.update(dict.fromkeys([*headers, *macros, function]))
+        macros = [_redefined(fill(macro, tags)) for macro in op.macros]
+        # The macros stay with their function, since another component may give them other values.
+        self.definitions.update(dict.fromkeys([*headers, "\n".join([*macros, function])]))
         return name
 
     def lanes_of(self, op: Operation, point: Point) -> int:

@@ -185,6 +185,21 @@ def test_a_custom_component_has_headers_macros_and_plain_braces(device, tmp_path
         load(module)
 
 
+def test_each_custom_component_sees_its_own_macros(device, nvrtc):
+    module = parse("""func.func @main(%x: tensor<2x3xf32>) -> tensor<2x3xf32> {
+      %y = kernel.fused [%i < 2, %j < 3] ins(%a = %x : tensor<2x3xf32>) outs(%out : tensor<2x3xf32>) {
+        %0 = kernel.load %a[%i, %j]
+        %1 = kernel.custom scale(v = %0) "{{result}} = GAIN * {{v}};" {macros = ["GAIN 2"]} : f32
+        %2 = kernel.custom scale(v = %1) "{{result}} = GAIN * {{v}};" {macros = ["GAIN 5"]} : f32
+        %3 = kernel.custom scale(v = %2) "{{result}} = GAIN * {{v}};" {macros = ["GAIN 2"]} : f32
+        kernel.store %3 to %out[%i, %j]
+      }
+      return %y : tensor<2x3xf32>
+    }""")
+    assert load(module, backend="opencl")(X)[0].tolist() == (20 * X).tolist()
+    assert nvrtc(emit(module, target="cuda"))
+
+
 def test_a_fault_in_custom_code_is_located(device):
     with pytest.raises(DiagnosticError, match="(?s):4:.*cannot be compiled.*nonsense"):
         load(custom("{{result}} = nonsense;"), backend="opencl")
