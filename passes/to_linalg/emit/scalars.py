@@ -148,6 +148,11 @@ class Scalar:
         return self.apply(math.AbsFOp) if self.is_float else self if is_unsigned(self.element) else self.maximum(-self)
 
     def __pow__(self, exponent: Scalar | float) -> Scalar:
+        if is_unsigned(self.element):
+            # math.ipowi would take an exponent with its top bit set for a negative one, so halve it first.
+            exponent = self.like(exponent)
+            root = self.apply(math.IPowIOp, exponent.apply(arith.ShRUIOp, 1))
+            return root * root * self.apply(math.IPowIOp, exponent & 1)
         return self.apply(math.PowFOp if self.is_float else math.IPowIOp, exponent)
 
     def __bool__(self) -> bool:

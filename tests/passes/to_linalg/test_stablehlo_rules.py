@@ -288,3 +288,10 @@ def test_example_networks(name, mlir_opt):
     run_pipeline(module, "to-linalg")
     mlir_opt(to_text(module))
     assert estimate(module, arch="eyeriss").to_dict()["totals"]["macs"] == MACS[name]
+
+
+def test_an_unsigned_exponent_is_never_negative():
+    text = program("%x: <4xui8>, %e: <4xui8>", "<4xui8>", "%r = stablehlo.power %x, %e : <4xui8>")
+    bases, exponents = [3, 255, 2, 0], [201, 128, 5, 0]
+    (powers,) = run(text, np.array(bases, np.uint8), np.array(exponents, np.uint8))
+    assert powers.tolist() == [pow(base, exponent, 256) for base, exponent in zip(bases, exponents, strict=True)]
