@@ -38,6 +38,8 @@ from .recovery import names_in, next_statement
 from .scopes import Abandoned
 from .terminals import compiled
 
+_LONGEST_LABEL = 200
+
 
 class _Statement:
     """An op that is being read."""
@@ -81,6 +83,7 @@ class _FileReader:
         self.has_comments = "//" in self.text
         self.has_locations = re.search(r"loc(?<![a-z]loc)\s*[(/]", self.text) is not None
         self.syntaxes: dict[tuple[str, str | None], Syntax] = {}
+        self.labels: dict[str, Label] = {}
         self.generic_ops: set[str] = set()
         self.locations_ahead: list[SourceLocation] = []
         # What a comment at the end of the last line belongs to.
@@ -233,7 +236,7 @@ class _FileReader:
         if (self.text[start] == "^") == (region.owner is None):
             raise self.source.error(start, "a block needs a region" if region.owner is None else _NESTED_DEFINITION)
         cursor.deepest = 0
-        parsed = cursor.read(DEFINITION, start)
+        parsed = self._label(start) if self.text[start] == "^" else cursor.read(DEFINITION, start)
         comments = joined(None, lines + self._comments_since(start))
         if isinstance(parsed, Label):
             if (
@@ -255,6 +258,17 @@ class _FileReader:
                     self.file.resources.setdefault(section, {}).setdefault(owner, {}).update(entries)
             self.file.closing_comments += tuple(filter(None, comments.before if comments else ()))
             self.last = None
+
+    def _label(self, start: int) -> Label:
+        """The bodies of structured ops repeat a few labels, so each distinct line goes through the grammar once."""
+        cursor, line = self.cursor, self.text[start : start + _LONGEST_LABEL].partition("\n")[0]
+        if (label := self.labels.get(line)) is not None:
+            cursor.position = start + len(line)
+            return label
+        label = cursor.read(DEFINITION, start)
+        if cursor.position == start + len(line) and "/" not in line:
+            self.labels[line] = label
+        return label
 
     def _recover(self, error: Exception) -> None:
         statement = self.statement

@@ -110,6 +110,14 @@ def test_a_remembered_text_is_not_taken_for_a_longer_one():
     ]
 
 
+def test_a_repeated_label_declares_arguments_of_its_own():
+    region = '"a.b"() ({\n^bb0(%x: i1):\n  "a.use"(%x) : (i1) -> ()\n}) : () -> ()\n'
+    module = parse(region * 2)
+    first, second = (op.regions[0].block.arguments[0] for op in module.block)
+    assert (len(first.users), len(second.users), second.location.diagnostic("").line) == (1, 1, 6)
+    assert to_text(module) == region * 2
+
+
 def test_keyword_arguments_pass_through_mlir(mlir_opt):
     block = ir.Block([ir.i32])
     block.add_argument(ir.f32, "rate", keyword="learning rate")
