@@ -2,7 +2,6 @@ import os
 import signal
 import subprocess
 import sys
-from functools import partial
 
 import pytest
 
@@ -105,10 +104,10 @@ def test_a_closed_pipe_ends_quietly(file):
 
 def test_ctrl_c_ends_quietly(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
-    command = [sys.executable, "-m", "stair.tools", "opt", pipe]
-    # A shell's background jobs ignore the signal, and would hand that on.
-    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=listen) as process:
+    # A shell's background jobs ignore the signal, and hand that on.
+    listen = "import runpy, signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    command = [sys.executable, "-c", f"{listen}; runpy.run_module('stair.tools', run_name='__main__')", "opt", pipe]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
         # Opening the pipe returns once the command has opened it too.
         with pipe.open("w"):
             process.send_signal(signal.SIGINT)
