@@ -20,6 +20,7 @@ _TINY = Fraction(1, 2**60)
 _DOUBLINGS, _SERIES_TERMS, _HALVINGS = 10, 8, 10
 # Past this angle the series is no longer exact, and every coefficient of exp is NaN.
 _MAX_ANGLE = 2**_DOUBLINGS
+_ROTOR_TOLERANCE = Fraction(1, 1024)
 
 
 class _Study(NamedTuple):
@@ -147,6 +148,15 @@ def _halved_logarithm(cosine: _Study) -> _Study:
     return ratio.times(tail).reciprocal()
 
 
+def _rotor_guard(value: Symbolic) -> Scalar:
+    """1 if the value is a multiple of a rotor, and NaN if `A ~A` is further from a scalar than rounding explains."""
+    graph, stray = value.graph, value.times_reverse().beyond_scalar().parts.values()
+    if value.is_unit or not stray:
+        return graph.lift(1)
+    excess, size = graph.add(part.apply("abs") for part in stray), graph.add(it * it for it in value.parts.values())
+    return excess.apply("above", size * _ROTOR_TOLERANCE, _not_a_number(size), 1)
+
+
 def log(value: Symbolic) -> Symbolic:
     if value.is_scalar:
         return value.lift(value[0].apply("log"))
@@ -158,7 +168,8 @@ def log(value: Symbolic) -> Symbolic:
         ratio = _halved_logarithm(cosine)
     else:
         ratio = _closed_logarithm(cosine, sine.product(sine, "scalar_product")[0])
-    return sine * ratio.x + sine.product(direction, "gp", 2) * ratio.y + value.norm()[0].apply("log")
+    logarithm = sine * ratio.x + sine.product(direction, "gp", 2) * ratio.y + value.norm()[0].apply("log")
+    return logarithm * _rotor_guard(value)
 
 
 def sqrt(value: Symbolic) -> Symbolic:

@@ -73,3 +73,13 @@ def test_many_turns_are_exact_up_to_the_limit_and_not_a_number_past_it():
 def test_a_rotor_without_a_real_logarithm_gives_not_a_number(rotor):
     log = load(ga.function(ga.MultivectorType("sta", "1, e1^e2", f64))(lambda r: r.log().grade(2)))
     assert np.isnan(log(rotor)[0]).all()
+
+
+@pytest.mark.parametrize("algebra", ["3dpga", "sta", "cga"])
+def test_the_logarithm_of_what_is_no_rotor_is_not_a_number(algebra):
+    type = ga.MultivectorType(algebra, "even", f64)
+    rows = np.zeros((2, len(type.blades)))
+    rows[:, 0], rows[1, -1] = 2, 0.5
+    (logarithms,) = load(ga.function(type)(lambda r: r.log()))(rows)
+    assert logarithms[0, 0] == pytest.approx(np.log(2))
+    assert np.isnan(logarithms[1]).all()
