@@ -18,10 +18,10 @@ from ...dialects.kernel.graph import Graph
 from ...ir import Constant, DiagnosticError, MemRefType, Operation, TensorType
 from ...passes.fusion.survey import RESHAPES
 from ..arguments import checked_arguments
-from ..interpreter._arrays import Fault, conformed, dtype_of
-from ..interpreter._machine import Machine
-from ..interpreter._meanings import results_of
-from ..interpreter._program import FAILURES, Program, Step, located
+from ..interpreter.engine.machine import Machine
+from ..interpreter.engine.meanings import results_of
+from ..interpreter.engine.program import FAILURES, Program, Step, located
+from ..interpreter.values.arrays import Fault, conformed, dtype_of
 from .codegen.kernel import Kernel, generate
 from .codegen.schedule import choose
 from .launching import Launch, compile_all

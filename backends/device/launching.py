@@ -12,8 +12,8 @@ from ...dialects.kernel import CustomOp, FusedOp
 from ...dialects.kernel.graph import shape_of
 from ...dialects.kernel.indices import MAX_SIZE
 from ...ir import Operation, Type, element_type, i1, numpy_dtype
-from ..interpreter._arrays import Fault
 from ..interpreter.kernel import batch_of
+from ..interpreter.values.arrays import Fault
 from .codegen.kernel import Kernel
 from .codegen.spelling import HALVES
 from .runtime import Device, DeviceArray, DeviceError, Launcher

@@ -1,4 +1,4 @@
 """Runs IR on numpy. The ops of a dialect get their meanings in the module of that name, imported on first use."""
 
-from ._loading import load as load
-from ._meanings import meaning as meaning
+from .engine.loading import load as load
+from .engine.meanings import meaning as meaning

@@ -13,12 +13,12 @@ from ...dialects import affine
 from ...dialects._slicing import DYNAMIC, shaped
 from ...dialects.affine.inputs import check_count
 from ...ir import AffineMap, Operation
-from ._arrays import Array, Fault, MemRef, checked_index
-from ._combiners import combiner, identity
-from ._maps import evaluator, map_evaluator
-from ._meanings import Requests, direct, results_of, staged
-from ._memory import transfer
+from .engine.combiners import combiner, identity
+from .engine.meanings import Requests, direct, results_of, staged
 from .scf import counting, points
+from .values.arrays import Array, Fault, MemRef, checked_index
+from .values.maps import evaluator, map_evaluator
+from .values.memory import transfer
 
 Function = Callable[..., Any]
 

@@ -11,12 +11,12 @@ import numpy as np
 
 from ...dialects import arith
 from ...ir import FloatType, Operation, element_type
-from ._arrays import Fault, cast, dtype_of
-from ._constants import constant_value
-from ._elementwise import elementwise
-from ._floats import extremum, integer_to_float, rounded, rounded_in_mode, select
-from ._integers import Integers, integers
-from ._meanings import staged
+from .engine.elementwise import elementwise
+from .engine.meanings import staged
+from .values.arrays import Fault, cast, dtype_of
+from .values.constants import constant_value
+from .values.floats import extremum, integer_to_float, rounded, rounded_in_mode, select
+from .values.integers import Integers, integers
 
 Function = Callable[..., Any]
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from ...dialects.builtin import UnrealizedConversionCastOp
 from ...ir import IndexType, IntegerType, MemRefType, ShapedType, element_type
-from ._arrays import Fault, conformed
-from ._meanings import results_of, staged
 from .arith import bitcast
+from .engine.meanings import results_of, staged
+from .values.arrays import Fault, conformed
 
 
 @staged(UnrealizedConversionCastOp, elementwise=True)

@@ -7,8 +7,8 @@ from typing import Any
 
 from ...dialects.cf import AssertOp, BranchOp, CondBranchOp, SwitchOp
 from ...ir import Block
-from ._arrays import Fault
-from ._meanings import direct, staged
+from .engine.meanings import direct, staged
+from .values.arrays import Fault
 
 Jump = Callable[..., tuple[Block, Sequence[Any]]]
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from ...dialects.func import CallIndirectOp, CallOp, ConstantOp, FuncOp
-from ._arrays import Fault
-from ._meanings import Call, Requests, State, direct, results_of
+from .engine.meanings import Call, Requests, State, direct, results_of
+from .values.arrays import Fault
 
 
 @direct(CallOp)

@@ -13,9 +13,9 @@ from ...dialects.ga.families import GaOp
 from ...dialects.ga.scalars import Polynomial
 from ...passes.ga.network import Network
 from ...passes.ga.search import trace
-from ._arrays import dtype_of
-from ._meanings import staged
+from .engine.meanings import staged
 from .gapp import FUNCTIONS, joined, split
+from .values.arrays import dtype_of
 
 
 @staged(GaOp, elementwise=True)

@@ -13,8 +13,8 @@ from ...dialects import gapp
 from ...dialects.ga import MultivectorType
 from ...ir import Type
 from ...passes.ga.execution import Machine
-from ._arrays import dtype_of
-from ._meanings import staged
+from .engine.meanings import staged
+from .values.arrays import dtype_of
 
 
 def _factorial(number: Any) -> Any:

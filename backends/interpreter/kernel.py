@@ -12,8 +12,8 @@ import numpy as np
 from ...dialects.kernel import ComplexOp, CustomOp, FusedOp, IndexOp, LoadOp, ReduceOp, StoreOp, YieldOp
 from ...dialects.kernel.graph import combiner_of, shape_of
 from ...ir import AffineMap, Operation, Value
-from ._arrays import Array, Fault, cast, dtype_of
-from ._meanings import Frame, find_meaning, results_of, staged
+from .engine.meanings import Frame, find_meaning, results_of, staged
+from .values.arrays import Array, Fault, cast, dtype_of
 
 # A reduction takes as many steps at once as keep its arrays below this size.
 _CHUNK = 1 << 22

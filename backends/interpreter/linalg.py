@@ -9,11 +9,11 @@ import numpy as np
 
 from ...dialects import linalg
 from ...ir import AffineDim, AffineMap, MemRefType, TensorType, VectorType
-from ._arrays import Array, Fault, MemRef, array_of, dtype_of
-from ._floats import rounded
-from ._meanings import Requests, State, direct, results_of, staged
-from ._nests import Nest, Plan
-from ._tiles import Access
+from .engine.meanings import Requests, State, direct, results_of, staged
+from .nests.loops import Nest, Plan
+from .nests.tiles import Access
+from .values.arrays import Array, Fault, MemRef, array_of, dtype_of
+from .values.floats import rounded
 
 
 def _loop_sizes(maps: Sequence[AffineMap], arrays: Sequence[Array]) -> list[int]:

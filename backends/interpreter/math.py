@@ -10,10 +10,10 @@ import numpy as np
 from ml_dtypes import finfo
 
 from ...ir import Operation
-from ._arrays import Fault, cast, dtype_of
-from ._elementwise import elementwise
-from ._floats import extremum, fused_multiply_add, in_doubles, select
-from ._integers import integers
+from .engine.elementwise import elementwise
+from .values.arrays import Fault, cast, dtype_of
+from .values.floats import extremum, fused_multiply_add, in_doubles, select
+from .values.integers import integers
 
 Function = Callable[..., Any]
 

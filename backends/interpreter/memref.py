@@ -12,7 +12,9 @@ from ...dialects import memref
 from ...dialects._memory import memref_type
 from ...dialects._slicing import collapsed_shape
 from ...ir import Operation, UnitAttr
-from ._arrays import (
+from .engine.combiners import combiner
+from .engine.meanings import Requests, State, direct, results_of, staged
+from .values.arrays import (
     Allocation,
     Array,
     Fault,
@@ -27,10 +29,8 @@ from ._arrays import (
     listed_shape,
     slice_view,
 )
-from ._combiners import combiner
-from ._constants import constant_value
-from ._meanings import Requests, State, direct, results_of, staged
-from ._memory import allocate, strided_view, transfer
+from .values.constants import constant_value
+from .values.memory import allocate, strided_view, transfer
 
 
 @direct(memref.AllocOp, memref.AllocaOp)

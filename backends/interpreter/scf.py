@@ -11,11 +11,11 @@ import numpy as np
 
 from ...dialects import scf
 from ...ir import ShapedType, Value
-from ._arrays import Fault, dtype_of, filled_in
-from ._integers import integers
-from ._lanes import captured
-from ._meanings import Requests, State, direct, results_of, staged
-from ._ownership import is_private, keeps_private
+from .engine.meanings import Requests, State, direct, results_of, staged
+from .nests.lanes import captured
+from .values.arrays import Fault, dtype_of, filled_in
+from .values.integers import integers
+from .values.ownership import is_private, keeps_private
 
 
 def counting(lower: Any, upper: Any, step: Any) -> range:

@@ -10,7 +10,11 @@ import numpy as np
 from ...dialects import tensor
 from ...dialects._slicing import collapsed_shape, shaped
 from ...ir import Operation
-from ._arrays import (
+from .arith import bitcast
+from .engine.elementwise import elementwise
+from .engine.meanings import Requests, direct, staged
+from .nests.lanes import takes_lanes
+from .values.arrays import (
     Array,
     Fault,
     check_shape,
@@ -24,11 +28,7 @@ from ._arrays import (
     slice_view,
     without_dropped,
 )
-from ._elementwise import elementwise
-from ._lanes import takes_lanes
-from ._meanings import Requests, direct, staged
-from ._ownership import is_private
-from .arith import bitcast
+from .values.ownership import is_private
 
 elementwise("tensor.bitcast")(bitcast)
 

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stair.backends import load
-from stair.backends.interpreter import _nests
+from stair.backends.interpreter.nests import loops as nest_loops
 from stair.ir import DiagnosticError
 from stair.parser import parse
 from stair.passes import run_pipeline
@@ -116,7 +116,7 @@ def test_random_nests_before_and_after_lowering(mlir_opt):
         with pytest.MonkeyPatch.context() as patch:
             # So that small nests are cut into several tiles.
             for name in ("_VALUE_LIMIT", "_FACTOR_LIMIT"):
-                patch.setattr(_nests, name, limit)
+                patch.setattr(nest_loops, name, limit)
             assert results_of(module, arrays) == wanted
         run_pipeline(module, "linalg-to-loops")
         assert results_of(module, arrays) == wanted

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stair.backends import load
-from stair.backends.interpreter import _ownership
+from stair.backends.interpreter.values.ownership import is_private
 from stair.dialects import tensor
 from stair.parser import parse
 from stair.passes import run_pipeline
@@ -75,6 +75,6 @@ def test_lowered_loops_insert_in_place():
       return %b : {square}
     }}""")
     run_pipeline(module, "linalg-to-loops")
-    assert [_ownership.is_private(op.dest) for op in module.walk() if isinstance(op, tensor.InsertOp)] == [True]
+    assert [is_private(op.dest) for op in module.walk() if isinstance(op, tensor.InsertOp)] == [True]
     a = np.arange(16, dtype=np.float32).reshape(4, 4)
     assert load(module)(a)[0].tolist() == (a + a @ a).tolist()

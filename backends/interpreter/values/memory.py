@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ...ir import MemRefType, StridedLayout
-from ._arrays import Allocation, Fault, MemRef, checked_index, checked_sizes, dtype_of, window
+from ....ir import MemRefType, StridedLayout
+from .arrays import Allocation, Fault, MemRef, checked_index, checked_sizes, dtype_of, window
 
 Place = tuple[MemRef, Sequence[Any]]
 

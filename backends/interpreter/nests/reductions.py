@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...ir import Block, FloatType, Operation, Value
-from ._arrays import Array, cast
-from ._integers import integers
-from ._meanings import Excerpt, find_meaning
+from ....ir import Block, FloatType, Operation, Value
+from ..engine.meanings import Excerpt, find_meaning
+from ..values.arrays import Array, cast
+from ..values.integers import integers
 
 _CHOICES = {
     *("arith.maxsi", "arith.maxui", "arith.minsi", "arith.minui", "arith.andi", "arith.ori", "arith.xori"),

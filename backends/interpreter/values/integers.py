@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from ...ir import IndexType, IntegerType, Type, element_type
-from ._arrays import cast, dtype_of
+from ....ir import IndexType, IntegerType, Type, element_type
+from .arrays import cast, dtype_of
 
 Reading = Callable[[Any], Any]
 

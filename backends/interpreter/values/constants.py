@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...ir import (
+from ....ir import (
     Attribute,
     DenseElementsAttr,
     DenseResourceAttr,
@@ -15,7 +15,7 @@ from ...ir import (
     Operation,
     SparseElementsAttr,
 )
-from ._arrays import Array, Fault, checked_index, dtype_of
+from .arrays import Array, Fault, checked_index, dtype_of
 
 # A resource starts with its alignment, as an i32.
 _ALIGNMENT_BYTES = 4

@@ -13,8 +13,8 @@ from importlib.util import find_spec
 from inspect import isgeneratorfunction
 from typing import Any, NamedTuple, TypeVar
 
-from ...ir import Block, Operation, Region, Symbols, Value
-from ._arrays import conformed
+from ....ir import Block, Operation, Region, Symbols, Value
+from ..values.arrays import conformed
 
 F = TypeVar("F", bound=Callable[..., Any])
 Kind = str | type[Operation]
@@ -116,8 +116,8 @@ def results_of(op: Operation, values: Sequence[Any]) -> Any:
 
 @cache
 def _import_dialect(dialect: str) -> None:
-    if dialect.isidentifier() and not dialect.startswith("_") and find_spec(f"{__package__}.{dialect}"):
-        import_module(f".{dialect}", __package__)
+    if dialect.isidentifier() and not dialect.startswith("_") and find_spec(f"..{dialect}", __package__):
+        import_module(f"..{dialect}", __package__)
 
 
 def find_meaning(op: Operation) -> Meaning | None:

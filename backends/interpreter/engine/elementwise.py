@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ...ir import Operation, ShapedType, element_type
-from ..arguments import NUMBERS
-from ._arrays import Fault, dtype_of
-from ._meanings import results_of, staged
+from ....ir import Operation, ShapedType, element_type
+from ...arguments import NUMBERS
+from ..values.arrays import Fault, dtype_of
+from .meanings import results_of, staged
 
 Prepare = Callable[[Any], Callable[..., Any]]
 

@@ -6,7 +6,7 @@ and after one last use by its consumer nothing reads it.
 
 from __future__ import annotations
 
-from ...ir import BlockArgument, Operation, OpResult, TensorType, Value
+from ....ir import BlockArgument, Operation, OpResult, TensorType, Value
 
 _INSERTIONS = ("tensor.insert", "tensor.insert_slice")
 _READERS = ("tensor.extract", "tensor.dim")

@@ -7,8 +7,8 @@ from inspect import isgeneratorfunction
 from itertools import chain
 from typing import Any, NamedTuple
 
-from ...dialects.func import FuncOp
-from ...ir import (
+from ....dialects.func import FuncOp
+from ....ir import (
     Block,
     Diagnostic,
     DiagnosticError,
@@ -19,10 +19,10 @@ from ...ir import (
     Terminator,
     Value,
 )
-from ...ir.syntax import symbol_text
-from ...ir.verifier import MAX_ERRORS
-from ._arrays import Fault
-from ._meanings import find_meaning
+from ....ir.syntax import symbol_text
+from ....ir.verifier import MAX_ERRORS
+from ..values.arrays import Fault
+from .meanings import find_meaning
 
 # What numpy and the meanings of users' ops raise for operands that do not fit together.
 FAILURES = (Fault, ValueError, IndexError, ArithmeticError, MemoryError)

@@ -7,10 +7,10 @@ from typing import Any
 
 from attrs import evolve
 
-from ...ir import Block, DiagnosticError, Operation, Region
-from ._arrays import Fault
-from ._meanings import Call, Excerpt, Frame, Requests, State
-from ._program import FAILURES, Code, Program, located
+from ....ir import Block, DiagnosticError, Operation, Region
+from ..values.arrays import Fault
+from .meanings import Call, Excerpt, Frame, Requests, State
+from .program import FAILURES, Code, Program, located
 
 MAX_CALL_DEPTH = 10_000
 _CALLERS_SHOWN = 3

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
-from ...dialects._slicing import DYNAMIC, collapsed_shape, dropped_dimensions
-from ...ir import ComplexType, FloatType, MemRefType, ShapedType, Type, element_type, f32, f64, numpy_dtype
-from ..arguments import NUMBERS, fits_shape
+from ....dialects._slicing import DYNAMIC, collapsed_shape, dropped_dimensions
+from ....ir import ComplexType, FloatType, MemRefType, ShapedType, Type, element_type, f32, f64, numpy_dtype
+from ...arguments import NUMBERS, fits_shape
 
 Array = NDArray[Any]
 

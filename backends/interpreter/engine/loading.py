@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ...ir import BlockArgument, MemRefType, Operation, Type, element_type
-from ..arguments import NUMBERS, checked_arguments, find_function
-from ._arrays import MemRef, array_of, conformed, dtype_of
-from ._machine import Machine
-from ._memory import allocate
-from ._program import FAILURES, Program, located
+from ....ir import BlockArgument, MemRefType, Operation, Type, element_type
+from ...arguments import NUMBERS, checked_arguments, find_function
+from ..values.arrays import MemRef, array_of, conformed, dtype_of
+from ..values.memory import allocate
+from .machine import Machine
+from .program import FAILURES, Program, located
 
 
 def load(module: Operation, name: str = "main", *, max_steps: int | None = None) -> Callable[..., tuple[Any, ...]]:

@@ -6,10 +6,10 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ...ir import FloatType, Operation, Type, Value
-from ._arrays import cast, dtype_of
-from ._integers import integers
-from ._meanings import find_meaning
+from ....ir import FloatType, Operation, Type, Value
+from ..values.arrays import cast, dtype_of
+from ..values.integers import integers
+from .meanings import find_meaning
 
 _FLOAT_IDENTITIES = {
     "addf": 0.0,

@@ -14,13 +14,13 @@ from typing import Any
 
 import numpy as np
 
-from ...dialects.linalg import IndexOp, StructuredOp
-from ...ir import Value
-from ._arrays import Array, MemRef
-from ._lanes import captured, ops_within, takes_lanes
-from ._meanings import Excerpt, Frame, Requests
-from ._reductions import Fold, as_fold, contracted, differs, only_selects, reduced
-from ._tiles import Access, Tile, coefficients, counters, extents, fitted, loops_in, loops_of, tiles
+from ....dialects.linalg import IndexOp, StructuredOp
+from ....ir import Value
+from ..engine.meanings import Excerpt, Frame, Requests
+from ..values.arrays import Array, MemRef
+from .lanes import captured, ops_within, takes_lanes
+from .reductions import Fold, as_fold, contracted, differs, only_selects, reduced
+from .tiles import Access, Tile, coefficients, counters, extents, fitted, loops_in, loops_of, tiles
 
 # In elements: all of a body's values together; one value, which should stay in the cache; one factor of a product of
 # matrices; and how far a selection looks ahead.

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ...ir import AffineBinary, AffineConstant, AffineDim, AffineExpr, AffineMap, AffineSymbol
-from ._arrays import Fault
+from ....ir import AffineBinary, AffineConstant, AffineDim, AffineExpr, AffineMap, AffineSymbol
+from .arrays import Fault
 
 Evaluator = Callable[[Sequence[Any]], Any]
 

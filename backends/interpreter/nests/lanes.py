@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...ir import Constant, Operation, Region, ShapedType, Terminator, Value
-from ._meanings import find_meaning
+from ....ir import Constant, Operation, Region, ShapedType, Terminator, Value
+from ..engine.meanings import find_meaning
 
 
 def ops_within(region: Region) -> Iterator[Operation]:

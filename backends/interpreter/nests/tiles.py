@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ...ir import AffineDim, AffineExpr, AffineMap
-from ._arrays import Array, checked_index, window
-from ._maps import map_evaluator
+from ....ir import AffineDim, AffineExpr, AffineMap
+from ..values.arrays import Array, checked_index, window
+from ..values.maps import map_evaluator
 
 Tile = tuple[slice, ...]
 _WHOLE = slice(None)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import cast
+from .arrays import cast
 
 _DOUBLE_BITS = 53
 

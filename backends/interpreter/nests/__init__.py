@@ -1,0 +1,1 @@
+"""Running the body of a loop nest on whole arrays."""

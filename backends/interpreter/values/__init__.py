@@ -1,0 +1,1 @@
+"""What a running program holds: arrays, memory, and numbers of every width."""
