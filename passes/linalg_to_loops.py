@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 from ..dialects import affine, arith, linalg, memref, scf, tensor
-from ..dialects import math as math_ops
-from ..dialects.linalg.structured import Computation, scalar_type, shape_of
 from ..ir import AffineDim, AffineExpr, AffineMap, Builder, MemRefType, Operation, TensorType, Value, index
+from .softmax import decompose_softmax
 
 
 def linalg_to_loops(module: Operation) -> bool:
     """Turn linalg ops into nests of scf.for, on tensors as on memrefs."""
     for op in module.walk():
         if isinstance(op, linalg.SoftmaxOp):
-            _decompose_softmax(op)
+            decompose_softmax(op)
     structured = [op for op in module.walk(post_order=True) if isinstance(op, linalg.StructuredOp)]
     for op in structured:
         _lower(op)
@@ -34,16 +32,13 @@ class _Indices:
             self._constants[number] = self._build(arith.ConstantOp.of(number, index))
         return self._constants[number]
 
-    def size(self, operand: Value, axis: int) -> Value:
-        kind = tensor.DimOp if isinstance(operand.type, TensorType) else memref.DimOp
-        return self._build(kind(operand, self.constant(axis)))
-
     def loop_size(self, op: linalg.StructuredOp, loop: int, known: int | None) -> Value:
         if known is not None:
             return self.constant(known)
         pairs = zip(op.operands, op.maps, strict=True)
         operand, map = next((operand, map) for operand, map in pairs if AffineDim(loop) in map.results)
-        return self.size(operand, map.results.index(AffineDim(loop)))
+        kind = tensor.DimOp if isinstance(operand.type, TensorType) else memref.DimOp
+        return self._build(kind(operand, self.constant(map.results.index(AffineDim(loop)))))
 
 
 class _Point:
@@ -105,37 +100,3 @@ def _move_body(
             inner.replace_with([counters[inner.dim]])
     written = zip(block.terminator.operands, outputs, maps[len(op.inputs) :], strict=True)
     return [result for parts in written for result in point.write(*parts)]
-
-
-def _decompose_softmax(op: linalg.SoftmaxOp) -> None:
-    """Into a maximum, a sum of exponentials, and their quotients."""
-    build, shape, element = Builder.before(op), shape_of(op.input), scalar_type(op.input)
-    indices, kept = _Indices(build), [axis for axis in range(len(shape)) if axis != op.dimension]
-    sizes = [indices.size(op.input, axis) if (size := shape[axis]) is None else size for axis in kept]
-    whole, rows = AffineMap.identity(len(shape)), AffineMap.select(len(shape), kept)
-    along = ["parallel" if axis in kept else "reduction" for axis in range(len(shape))]
-    scratch: list[Value] = []
-
-    def reduction(start: float, inputs: list[Value], compute: Computation) -> Value:
-        scratch.append(total := build((tensor.EmptyOp if op.results else memref.AllocOp).of(sizes, element)))
-        filled = build.insert(linalg.FillOp([build(arith.ConstantOp.of(start, element))], [total]))
-        maps = [whole, *[rows] * len(inputs)]
-        reduced = build.insert(linalg.GenericOp(inputs, filled.results or [total], maps, along, compute))
-        return reduced.results[0] if op.results else total
-
-    def power(inner: Builder, x: Value, peak: Value) -> Value:
-        return inner(math_ops.ExpOp(inner(arith.SubFOp(x, peak))))
-
-    def add_power(inner: Builder, x: Value, peak: Value, total: Value) -> Value:
-        return inner(arith.AddFOp(total, power(inner, x, peak)))
-
-    def quotient(inner: Builder, x: Value, peak: Value, total: Value, _: Value) -> Value:
-        return inner(arith.DivFOp(power(inner, x, peak), total))
-
-    peaks = reduction(-math.inf, [op.input], lambda inner, x, peak: inner(arith.MaximumFOp(x, peak)))
-    inputs = [op.input, peaks, reduction(0, [op.input, peaks], add_power)]
-    maps, iterators = [whole, rows, rows, whole], ["parallel"] * len(shape)
-    quotients = build.insert(linalg.GenericOp(inputs, [op.output], maps, iterators, quotient))
-    for buffer in () if op.results else scratch:
-        build.insert(memref.DeallocOp(buffer))
-    op.replace_with(quotients)
