@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
-from importlib import import_module
+import os
+from collections.abc import Callable
 from typing import Any
 
-from ..ir import DiagnosticError, Operation, Symbols, did_you_mean, verify
+from ..ir import DiagnosticError, Operation, Symbols, verify
+from ..passes import run_pipeline
+from . import interpreter
+from .options import check_choice, check_options
 
 BACKENDS = ("interpreter", "opencl", "cuda")
 TARGETS = ("opencl", "cuda")
 _FRONT_ENDS = frozenset(("stablehlo", "chlo", "pd_op", "pir"))
 _ALGEBRA = frozenset(("ga", "gapp"))
+_DEVICE_OPTIONS = ("device", "processor", "max_steps")
+_ALGEBRA_OPTIONS = ("style", "effort")
 
 
 def load(
@@ -22,40 +27,55 @@ def load(
     The module is left as it is, and later changes to it do not reach the function.
     """
     check_choice("backend", backend, BACKENDS)
-    if _uses_algebra(module, name):
-        return import_module(".ga", __package__).load(_copy(module), name, backend, **options)
+    copy, taker = _lowered_copy(module, name), f"the backend '{backend}'"
+    is_algebra = _uses_algebra(copy, name)
     if backend == "interpreter":
-        return import_module(".interpreter", __package__).load(_lowered(module), name, **options)
-    return import_module(".device", __package__).load(_lowered(module), name, backend, **options)
+        check_options(taker, options, ["max_steps"])
+    elif is_algebra:
+        check_options(f"for a function of multivectors, {taker}", options, _DEVICE_OPTIONS + _ALGEBRA_OPTIONS)
+    else:
+        check_options(f"for a function of tensors, {taker}", options, [*_DEVICE_OPTIONS, "tune"])
+    if is_algebra:
+        from . import ga
+
+        return ga.load(copy, name, backend, **options)
+    if backend == "interpreter":
+        return interpreter.load(copy, name, **options)
+    from .device import function
+
+    return function.load(copy, name, backend, **options)
 
 
 def emit(module: Operation, name: str = "main", target: str = "opencl", **options: Any) -> str:
     """The source text of a function's kernels. The module is left as it is."""
-    if _uses_algebra(module, name):
-        return import_module(".ga", __package__).emit(_copy(module), name, target, **options)
     check_choice("target", target, TARGETS)
-    if "style" in options:
-        raise DiagnosticError("only a function of multivectors is emitted in a choice of styles")
-    return import_module(".device", __package__).emit(_lowered(module), name, target, **options)
+    copy = _lowered_copy(module, name)
+    if _uses_algebra(copy, name):
+        from . import ga
+
+        check_options("for a function of multivectors, emit", options, ["processor", *_ALGEBRA_OPTIONS])
+        return ga.emit(copy, name, target, **options)
+    from .device import lowering
+
+    check_options("for a function of tensors, emit", options, ["processor"])
+    return lowering.emit(copy, name, target, **options)
 
 
-def check_choice(noun: str, choice: str, choices: Collection[str]) -> None:
-    if choice not in choices:
-        hint = did_you_mean(choice, choices) or f"; there are {', '.join(choices)}"
-        raise DiagnosticError(f"there is no {noun} '{choice}'{hint}")
+def lower_front_ends(module: Operation) -> None:
+    """A Paddle program becomes a function only here."""
+    if any(op.dialect in _FRONT_ENDS for op in module.walk()):
+        run_pipeline(module, "to-linalg")
 
 
-def _copy(module: Operation) -> Operation:
+def _lowered_copy(module: object, name: object) -> Operation:
+    if not isinstance(module, Operation):
+        advice = "; read it with parse() or parse_file() first" if isinstance(module, str | bytes | os.PathLike) else ""
+        raise DiagnosticError(f"a module is needed, not a {type(module).__name__}{advice}")
+    if not isinstance(name, str):
+        raise DiagnosticError(f"a function is chosen by its name, not by a {type(name).__name__}")
     verify(module)
-    return module.clone()
-
-
-def _lowered(module: Operation) -> Operation:
-    copy = _copy(module)
-    if any(op.dialect in _FRONT_ENDS for op in copy.walk()):
-        from ..passes import run_pipeline
-
-        run_pipeline(copy, "to-linalg")
+    copy = module.clone()
+    lower_front_ends(copy)
     return copy
 
 

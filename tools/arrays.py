@@ -8,7 +8,7 @@ import math
 import re
 import zlib
 from collections.abc import Mapping, Sequence
-from itertools import count, takewhile
+from itertools import takewhile
 from tokenize import TokenError
 from typing import Any
 from zipfile import BadZipFile
@@ -16,6 +16,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from ..ir import DiagnosticError
+from ..ir.diagnostics import misspelling
 from .cli import UsageError
 
 FILE_SUFFIXES = (".npy", ".npz")
@@ -26,9 +27,17 @@ _MOST_SHOWN = 10_000
 
 def read_arguments(words: Sequence[str], names: Sequence[str]) -> list[Any]:
     """`names` are those of the function's arguments, by which an .npz file may hold them."""
-    arguments = []
+    arguments, gaps = [], []
     for word in words:
-        arguments += _from_file(word, names[len(arguments) :]) if word.endswith(FILE_SUFFIXES) else [_literal(word)]
+        if word.endswith(FILE_SUFFIXES):
+            arrays, gap = _from_file(word, names[len(arguments) :])
+            arguments += arrays
+            gaps += [f"{word} {gap}"] if gap else []
+        else:
+            arguments.append(_literal(word))
+    # A later word may give what a file lacks, so a gap is a mistake only if arguments are missing in the end.
+    if gaps and len(arguments) < len(names):
+        raise DiagnosticError(gaps[0])
     return arguments
 
 
@@ -42,27 +51,35 @@ def _literal(word: str) -> Any:
     raise UsageError(f"{word!r:.60} is not a .npy or .npz file, a number, true, false, or a list of numbers")
 
 
-def _from_file(path: str, names: Sequence[str]) -> list[Any]:
+def _from_file(path: str, names: Sequence[str]) -> tuple[list[Any], str | None]:
+    """The file's arguments, and if it holds other arrays too, a sentence on why they are not the next ones."""
     try:
         with open(path, "rb") as file:
             if not file.read(6).startswith((b"\x93NUMPY", b"PK")):
                 raise ValueError("it is not one of numpy's files")
             file.seek(0)
             loaded = np.load(file, allow_pickle=False)
-            return [loaded] if isinstance(loaded, np.ndarray) else [loaded[key] for key in _keys(loaded.files, names)]
+            if isinstance(loaded, np.ndarray):
+                return [loaded], None
+            keys, gap = _keys(loaded.files, names)
+            return [loaded[key] for key in keys], gap
     except OSError as error:
         raise DiagnosticError(f"cannot read {path}: {error.strerror or error}") from error
     except _UNREADABLE as error:
         raise DiagnosticError(f"cannot read {path}: {error}") from error
 
 
-def _keys(held: Sequence[str], names: Sequence[str]) -> list[str]:
+def _keys(held: Sequence[str], names: Sequence[str]) -> tuple[list[str], str | None]:
     """Numbered as `arg0`, or as numpy numbers them, or else named after the arguments."""
-    for candidates in ((f"arg{at}" for at in count()), (f"arr_{at}" for at in count()), names):
-        if keys := list(takewhile(held.__contains__, candidates)):
-            return keys
-    wanted = " or ".join(["arg0", "arr_0", *filter(None, names[:1])])
-    raise ValueError(f"it holds {', '.join(held[:10]) or 'nothing'}, and none of them is {wanted}")
+    numbers, listed = range(len(held) + 1), ", ".join(held[:10]) or "nothing"
+    schemes = [f"arg{at}" for at in numbers], [f"arr_{at}" for at in numbers], names
+    for scheme in schemes:
+        if keys := list(takewhile(set(held).__contains__, scheme)):
+            others, wanted = set(held).difference(scheme), "".join(scheme[len(keys) : len(keys) + 1])
+            is_gap = wanted and len(held) > len(keys)
+            return keys, f"holds {listed}, and not {wanted}{misspelling(wanted, sorted(others))}" if is_gap else None
+    wanted = " or ".join(scheme[0] for scheme in schemes if scheme and scheme[0])
+    raise ValueError(f"it holds {listed}, and none of them is {wanted}")
 
 
 def _numbers(name: str, value: Any) -> Any:

@@ -1,8 +1,8 @@
 """Runs functions as fused kernels, through OpenCL or CUDA."""
 
 from .codegen.kernel import Kernel
-from .function import DeviceFunction, load
-from .lowering import build, emit
+from .function import DeviceFunction
+from .lowering import build
 from .runtime import DeviceArray
 
-__all__ = ["DeviceArray", "DeviceFunction", "Kernel", "build", "emit", "load"]
+__all__ = ["DeviceArray", "DeviceFunction", "Kernel", "build"]

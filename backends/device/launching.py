@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from ...dialects.kernel import CustomOp, FusedOp
-from ...dialects.kernel.graph import shape_of
+from ...dialects.kernel.graph import batch_of, bound, shape_of
 from ...dialects.kernel.indices import MAX_SIZE
 from ...ir import Operation, Type, element_type, i1, numpy_dtype
-from ..interpreter.kernel import batch_of
-from ..interpreter.values.arrays import Fault
 from .codegen.kernel import Kernel
 from .codegen.spelling import HALVES
 from .runtime import Device, DeviceArray, DeviceError, Launcher
@@ -37,22 +36,20 @@ class Launch:
     def __init__(self, device: Device, op: FusedOp, kernel: Kernel, launcher: Launcher) -> None:
         self._device, self._op, self._kernel, self._launcher = device, op, kernel, launcher
         self._outputs = [(shape_of(it), numpy_dtype(element_type(it.type))) for it in op.outputs]
-        self._groups = None if None in op.shape else kernel.window.groups()
+        self._has_batch, self._groups = None in op.shape, lru_cache(maxsize=8)(kernel.window.groups)
 
     def __call__(self, inputs: Sequence[Any]) -> list[DeviceArray]:
         """Takes a `DeviceArray` for each tensor, and a number for each scalar."""
-        batch = 0 if self._groups is not None else self._batch(inputs)
-        outputs = [
-            self._device.empty([batch if it is None else it for it in shape], dtype) for shape, dtype in self._outputs
-        ]
-        if groups := self._kernel.window.groups(batch) if self._groups is None else self._groups:
+        batch = self._batch(inputs) if self._has_batch else 0
+        outputs = [self._device.empty(bound(shape, batch), dtype) for shape, dtype in self._outputs]
+        if groups := self._groups(batch):
             self._launcher(self._arguments([*inputs, *outputs], batch), groups)
         return outputs
 
     def _batch(self, inputs: Sequence[Any]) -> int:
         batch = batch_of(self._op, inputs)
         if batch * elements_per_batch_item(self._op) > MAX_ELEMENTS:
-            raise Fault(f"takes tensors of at most {MAX_ELEMENTS} elements, and a batch of {batch} gives more")
+            raise self._op.error(f"takes tensors of at most {MAX_ELEMENTS} elements, and a batch of {batch} gives more")
         return batch
 
     def _arguments(self, values: Sequence[Any], batch: int) -> list[Any]:

@@ -13,14 +13,15 @@ from ...ir.syntax import symbol_text
 from ...ir.verifier import MAX_ERRORS
 from ...passes.fusion.driver import fuse_with_reasons
 from ...passes.fusion.survey import RESHAPES, is_elementwise
-from ..api import check_choice
 from ..arguments import find_function
+from ..options import check_choice
 from .codegen.kernel import Kernel, generate, source_of
 from .codegen.schedule import Processor, choose
 from .codegen.spelling import CUDA, SPELLINGS, Spelling
 from .staging import stage
 
 _NOT_FOR_THE_HOST = ("linalg", "stablehlo", "chlo", "pd_op")
+_BATCH_SHOWN = 1024
 
 
 def processor_for(spelling: Spelling, kind: str | None, own: Processor | None = None) -> Processor:
@@ -75,6 +76,9 @@ def kernels_of(module: Operation, name: str, processor: Processor) -> tuple[Func
 
 def build(kernel: FusedOp, target: str = "opencl", *, processor: str | None = None) -> Kernel:
     """The source of one `kernel.fused` op, with its name, arguments, build options, window and config id."""
+    if not isinstance(kernel, FusedOp):
+        given = f"'{kernel.name}'" if isinstance(kernel, Operation) else f"a {type(kernel).__name__}"
+        raise DiagnosticError(f"build takes one 'kernel.fused' op, not {given}; emit() takes a module")
     verify(kernel)
     spelling, graph = _spelling(target), Graph(kernel)
     return generate(graph, choose(graph, processor_for(spelling, processor)), spelling)
@@ -95,8 +99,9 @@ def emit(module: Operation, name: str = "main", target: str = "opencl", *, proce
 
 
 def _comment(text: str) -> str:
-    """A type or an op's name may hold line breaks, which would end the comment."""
-    return f"// {' '.join(text.splitlines())}".rstrip() + "\n"
+    """A type or an op's name may hold a line break, which would end the comment, or a null, which ends the source."""
+    printable = "".join(letter if letter.isprintable() else " " for letter in text)
+    return f"// {printable}".rstrip() + "\n"
 
 
 def _launches(entry: Block, kernels: dict[FusedOp, Kernel]) -> list[str]:
@@ -112,9 +117,8 @@ def _launches(entry: Block, kernels: dict[FusedOp, Kernel]) -> list[str]:
 
     lines = []
     for op, kernel in kernels.items():
-        groups = counted(kernel.window.groups(batch=1024), "group") + (
-            " for a batch of 1024" if None in op.shape else ""
-        )
+        groups = counted(kernel.window.groups(_BATCH_SHOWN), "group")
+        groups += f" for a batch of {_BATCH_SHOWN}" if None in op.shape else ""
         place = "" if op.parent is entry or op.parent_op is None else f", inside '{op.parent_op.name}'"
         lines += ["", f"{kernel.name}: {groups}, of {kernel.window.group}{place}"]
         for word, values in (("reads ", op.inputs), ("writes", op.outputs)):

@@ -13,7 +13,7 @@ import numpy as np
 from attrs import evolve
 
 from ...dialects.kernel import FusedOp
-from ...dialects.kernel.graph import Graph, shape_of
+from ...dialects.kernel.graph import Graph, bound, shape_of
 from ...ir import DiagnosticError, TensorType, Value, element_type, numpy_dtype
 from .codegen.kernel import config_id, generate
 from .codegen.schedule import Processor, Schedule, choose, with_tile
@@ -71,8 +71,7 @@ class Tuner:
         return schedules[int(times.min(axis=0).argmin())]
 
     def _sample(self, value: Value, batch: int) -> Any:
-        shape = [batch if size is None else size for size in shape_of(value)]
-        ones = np.ones(shape, numpy_dtype(element_type(value.type)))
+        ones = np.ones(bound(shape_of(value), batch), numpy_dtype(element_type(value.type)))
         return self._device.upload(ones) if isinstance(value.type, TensorType) else ones
 
     def _time(self, launch: Launch, inputs: list[Any]) -> float:

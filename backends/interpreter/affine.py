@@ -13,7 +13,7 @@ from ...dialects import affine
 from ...dialects._slicing import DYNAMIC, shaped
 from ...dialects.affine.inputs import check_count
 from ...ir import AffineMap, Operation
-from .engine.combiners import combiner, identity
+from .engine.combiners import combiner, initial_total
 from .engine.meanings import Requests, direct, results_of, staged
 from .scf import counting, points
 from .values.arrays import Array, Fault, MemRef, checked_index
@@ -102,7 +102,7 @@ def _parallel(op: affine.ParallelOp) -> Function:
     combiners = [combiner(*reduction) for reduction in reductions]
 
     def run(*inputs: Any) -> Requests:
-        totals = [identity(*reduction) for reduction in reductions]
+        totals = [initial_total(*reduction) for reduction in reductions]
         bounds = zip(lower(inputs), upper(inputs[split:]), op.steps, strict=True)
         for point in points([counting(max(starts), min(ends), step) for starts, ends, step in bounds]):
             parts = yield op.body, point

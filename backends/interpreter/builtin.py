@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...dialects.builtin import UnrealizedConversionCastOp
-from ...ir import IndexType, IntegerType, MemRefType, ShapedType, element_type
+from ...ir import IndexType, IntegerType, MemRefType, element_type
 from .arith import bitcast
 from .engine.meanings import results_of, staged
 from .values.arrays import Fault, conformed
@@ -22,4 +22,4 @@ def _unrealized_cast(op: UnrealizedConversionCastOp) -> Callable[..., Any]:
     if not (is_pair and len(widths) == 2 and widths[0] == widths[1]):
         raise Fault("has a meaning only between equal types, or integers of one width")
     convert = bitcast(op)
-    return lambda value: conformed(convert(value), types[1], has_lanes=not isinstance(types[1], ShapedType))
+    return lambda value: conformed(convert(value), types[1], has_lanes=True)

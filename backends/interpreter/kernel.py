@@ -1,5 +1,8 @@
-"""The meaning of `kernel.fused`. Each value is an array with an axis for each dimension, of size 1 if it is constant
-along that, so a row's reduction is computed once for the row."""
+"""The meaning of `kernel.fused`.
+
+Each value is an array with an axis for each dimension, of size 1 if it is constant along that, so a row's reduction is
+computed once for the row.
+"""
 
 from __future__ import annotations
 
@@ -10,10 +13,12 @@ from typing import Any
 import numpy as np
 
 from ...dialects.kernel import ComplexOp, CustomOp, FusedOp, IndexOp, LoadOp, ReduceOp, StoreOp, YieldOp
-from ...dialects.kernel.graph import combiner_of, shape_of
-from ...ir import AffineMap, Operation, Value
-from .engine.meanings import Frame, find_meaning, results_of, staged
+from ...dialects.kernel.graph import batch_of, bound, combiner_of, shape_of
+from ...ir import AffineMap, FloatType, Operation, Value
+from .engine.meanings import Frame, find_meaning, prepared, results_of, staged
+from .nests.reductions import contracted, reduced
 from .values.arrays import Array, Fault, cast, dtype_of
+from .values.integers import integers
 
 # A reduction takes as many steps at once as keep its arrays below this size.
 _CHUNK = 1 << 22
@@ -32,34 +37,21 @@ def _component(op: Operation) -> Callable[..., Any]:
 
 @staged(FusedOp)
 def _fused(op: FusedOp) -> Callable[..., Any]:
-    functions = {
-        inner: found.prepare(inner)
-        for inner in op.walk()
-        if inner.dialect != "kernel" and (found := find_meaning(inner))
-    }
+    scalar_ops = (inner for inner in op.walk() if inner.dialect != "kernel")
+    # One without a meaning is reported at its own place, when the program reaches the kernel's body.
+    functions = {inner: prepared(inner) for inner in scalar_ops if find_meaning(inner)}
 
     def run(*inputs: Any) -> Any:
         batch = batch_of(op, inputs)
-        shape = [batch if size is None else size for size in op.shape]
-        outputs = [
-            np.zeros([batch if size is None else size for size in shape_of(it)], dtype_of(it.type)) for it in op.outputs
-        ]
-        frame: Frame = dict(
-            zip(op.body.block.arguments, [*inputs, *outputs, *np.indices(shape, np.int64, sparse=True)], strict=True)
-        )
+        shape = bound(op.shape, batch)
+        outputs = [np.zeros(bound(shape_of(output), batch), dtype_of(output.type)) for output in op.outputs]
+        arguments = [*inputs, *outputs, *np.indices(shape, np.int64, sparse=True)]
         if 0 not in shape:
+            frame = dict(zip(op.body.block.arguments, arguments, strict=True))
             _Run(functions, shape, frame).ops(op.body.block.ops)
         return results_of(op, outputs)
 
     return run
-
-
-def batch_of(op: FusedOp, inputs: Sequence[Any]) -> int:
-    """The size that `?` stands for."""
-    sizes = {given.shape[0]: None for given, value in zip(inputs, op.inputs, strict=True) if None in shape_of(value)}
-    if len(sizes) > 1:
-        raise Fault(f"needs one size for '?', and is given {' and '.join(map(str, sizes))}")
-    return next(iter(sizes), 0)
 
 
 def _gathered(tensor: Array, subscripts: Sequence[Any]) -> Any:
@@ -112,29 +104,25 @@ class _Run:
         outcome = self.functions[op](*self.values(op.operands))
         return [outcome] if len(op.results) == 1 else outcome
 
-    def steps(self, sizes: Sequence[int], points: int) -> Iterator[Sequence[Array]]:
-        """The counters of a reduction in chunks, along an axis before those of the kernel."""
+    def steps(self, sizes: Sequence[int], points: int) -> Iterator[tuple[Sequence[Array], list[int]]]:
+        """The counters of a reduction in chunks, along an axis before those of the kernel; and the extents of all."""
         count, chunk = math.prod(sizes), max(1, _CHUNK // points)
         for start in range(0, count, chunk):
             steps = np.arange(start, min(start + chunk, count)).reshape(-1, *[1] * len(self.shape))
-            yield np.unravel_index(steps, sizes)
+            yield np.unravel_index(steps, sizes), [len(steps), *self.shape]
 
     def product(self, op: ComplexOp) -> Any:
-        dtype, indices = dtype_of(op.result.type), self.values(op.indices)
-        summed = np.float32 if dtype.itemsize < 4 and dtype.kind not in "iu" else dtype
-        reaches = [
-            math.prod(np.broadcast_shapes(*map(np.shape, it.evaluate([*indices, *[0] * len(op.sizes)]))))
-            for it in op.maps
-        ]
+        type, indices, tensors = op.result.type, self.values(op.indices), self.values([op.lhs, op.rhs])
+        is_float = isinstance(type, FloatType)
+        summed = np.float32 if is_float and type.width < 32 else dtype_of(type)
+        first_step = [*indices, *[0] * len(op.sizes)]
+        points = max(np.broadcast(0, *map.evaluate(first_step)).size for map in op.maps)
         total = np.zeros((), summed)
-        for counters in self.steps(op.sizes, max(reaches)):
-            places = [it.evaluate([*indices, *counters]) for it in op.maps]
-            factors = [
-                cast(_gathered(it, at), summed) for it, at in zip(self.values(op.operands[:2]), places, strict=True)
-            ]
-            left, right = (np.broadcast_to(it, np.broadcast_shapes(it.shape, counters[0].shape)) for it in factors)
-            total = total + _contracted(left, right)
-        return cast(total, dtype)
+        for counters, extents in self.steps(op.sizes, points):
+            places = [map.evaluate([*indices, *counters]) for map in op.maps]
+            factors = [_gathered(tensor, place) for tensor, place in zip(tensors, places, strict=True)]
+            total = total + contracted([cast(factor, summed) for factor in factors], extents, [0])[0]
+        return cast(total, dtype_of(type)) if is_float else integers(type).wrap(total)
 
     def fold(self, op: ReduceOp) -> Sequence[Any]:
         totals, ops = self.values(op.initial), op.body.block.ops
@@ -145,22 +133,8 @@ class _Run:
             return totals
         (combiner, element), (total,) = found, totals
         combine = self.functions[combiner]
-        for counters in self.steps(op.sizes, math.prod(self.shape)):
+        for counters, extents in self.steps(op.sizes, math.prod(self.shape)):
             self.frame.update(zip(op.counters, counters, strict=True))
             self.ops([inner for inner in ops[:-1] if inner is not combiner])
-            parts = self.frame[element]
-            parts = np.broadcast_to(parts, np.broadcast_shapes(np.shape(parts), counters[0].shape))
-            while len(parts):
-                half = len(parts) // 2
-                total = combine(total, parts[-1]) if len(parts) % 2 else total
-                parts = combine(parts[:half], parts[half : 2 * half])
+            total = combine(total, reduced(combine, self.frame[element], extents, [0])[0])
         return [total]
-
-
-def _contracted(left: Array, right: Array) -> Array:
-    """The sum along the first axis of the product, which is never held whole."""
-    shape = np.broadcast_shapes(left.shape, right.shape)
-    axes = [[0, *(axis for axis in range(1, len(shape)) if it.shape[axis] > 1)] for it in (left, right)]
-    operands = [it.reshape([it.shape[axis] for axis in own]) for it, own in zip((left, right), axes, strict=True)]
-    kept = [axis for axis in range(1, len(shape)) if shape[axis] > 1]
-    return np.einsum(operands[0], axes[0], operands[1], axes[1], kept, optimize=True).reshape(shape[1:])

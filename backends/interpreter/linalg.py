@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...dialects import linalg
-from ...ir import AffineDim, AffineMap, MemRefType, TensorType, VectorType
+from ...ir import AffineDim, AffineMap, FloatType, MemRefType, TensorType, VectorType, element_type
 from .engine.meanings import Requests, State, direct, results_of, staged
 from .nests.loops import Nest, Plan
 from .nests.tiles import Access
@@ -21,9 +21,8 @@ def _loop_sizes(maps: Sequence[AffineMap], arrays: Sequence[Array]) -> list[int]
     for at, (map, array) in enumerate(zip(maps, arrays, strict=True)):
         for axis, (result, size) in enumerate(zip(map.results, array.shape, strict=True)):
             if isinstance(result, AffineDim) and (known := sizes.setdefault(result.position, size)) != size:
-                raise Fault(
-                    f"runs loop {result.position} {known} times, and operand {at} has {size} in dimension {axis}"
-                )
+                mismatch = f"operand {at} has {size} in dimension {axis}"
+                raise Fault(f"runs loop {result.position} {known} times, and {mismatch}")
     return [sizes[loop] for loop in range(len(sizes))]
 
 
@@ -56,6 +55,8 @@ def _index(op: linalg.IndexOp) -> Requests:
 
 @direct(linalg.SoftmaxOp)
 def _softmax(op: linalg.SoftmaxOp, source: Any, output: Any) -> Any:
+    if not isinstance(element := element_type(op.input.type), FloatType):
+        raise Fault(f"needs floats, not {element}")
     numbers, target = array_of(source).astype(np.float64), array_of(output)
     if numbers.shape != target.shape:
         raise Fault(f"has an input of shape {numbers.shape} and an output of shape {target.shape}")

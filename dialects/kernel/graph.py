@@ -5,21 +5,13 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...ir import Operation, ShapedType, Value
+from .._combiners import COMBINERS
 from .components import ComplexOp, LoadOp, ReduceOp, StoreOp
 from .fused import FusedOp
 from .indices import MAX_SIZE, Index, Subscripts, Variable, apply_map, counter, stays_inside
-
-# The ops that fold in any order, so that a reduction by one of them can be split.
-_COMBINERS = frozenset(
-    f"arith.{name}"
-    for name in (
-        *("addf", "mulf", "maximumf", "minimumf", "maxnumf", "minnumf"),
-        *("addi", "muli", "maxsi", "minsi", "maxui", "minui", "andi", "ori", "xori"),
-    )
-)
 
 
 class Access(NamedTuple):
@@ -41,6 +33,19 @@ def shape_of(value: Value) -> tuple[int | None, ...]:
     return value.type.dims if isinstance(value.type, ShapedType) else ()
 
 
+def batch_of(kernel: FusedOp, inputs: Sequence[Any]) -> int:
+    """The size that `?` stands for, given an array for each input."""
+    pairs = zip(inputs, kernel.inputs, strict=True)
+    sizes = {array.shape[0]: None for array, value in pairs if None in shape_of(value)}
+    if len(sizes) > 1:
+        raise kernel.error(f"needs one size for '?', and is given {' and '.join(map(str, sizes))}")
+    return next(iter(sizes), 0)
+
+
+def bound(shape: Sequence[int | None], batch: int) -> list[int]:
+    return [batch if size is None else size for size in shape]
+
+
 def combiner_of(fold: Operation) -> tuple[Operation, Value] | None:
     """The op that folds each element into the only accumulator, and that element, if their order is free.
 
@@ -49,7 +54,7 @@ def combiner_of(fold: Operation) -> tuple[Operation, Value] | None:
     block = fold.regions[0].block
     accumulator, (step, *others) = block.arguments[-1], block.terminator.operands
     op = step.op
-    if others or op is None or op.name not in _COMBINERS or accumulator.users != [op] or len(step.users) != 1:
+    if others or op is None or op.name not in COMBINERS or accumulator.users != [op] or len(step.users) != 1:
         return None
     elements = [operand for operand in op.operands if operand is not accumulator]
     return (op, elements[0]) if elements else None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 
 from ...backends import emit
+from ...backends.api import TARGETS
 from ...passes import run_pipeline
 from ..files import add_input, add_output, read_module, write_output
 
@@ -12,7 +13,7 @@ from ..files import add_input, add_output, read_module, write_output
 def configure(parser: argparse.ArgumentParser) -> None:
     add_input(parser)
     add_output(parser)
-    parser.add_argument("-t", "--target", default="opencl", help="opencl (the default) or cuda")
+    parser.add_argument("-t", "--target", default="opencl", choices=TARGETS, help="by default opencl")
     parser.add_argument("-f", "--function", default="main", metavar="NAME", help="by default main")
     parser.add_argument("--processor", choices=("cpu", "gpu"), help="what to schedule for; by default a CPU for OpenCL")
     parser.add_argument("--style", help="for geometric algebra: arrays (the default), gaalop or gaalop-fragment")

@@ -6,14 +6,19 @@ import argparse
 from pathlib import Path
 
 from ...backends import load
-from ...backends.api import BACKENDS
-from ...backends.arguments import checked_arguments
-from ...dialects.func import FuncOp
-from ...ir import MemRefType, Symbols
+from ...backends.api import BACKENDS, lower_front_ends
+from ...backends.arguments import checked_arguments, find_function
+from ...ir import MemRefType
 from ...passes import run_pipeline
 from ..arrays import FILE_SUFFIXES, as_file, as_json, as_text, read_arguments
 from ..cli import UsageError
 from ..files import add_input, add_output, read_module, write_output
+
+
+def _steps(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"needs a positive integer, not '{text}'")
+    return int(text)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-b", "--backend", default="interpreter", choices=BACKENDS, help="by default the interpreter")
     parser.add_argument("-p", "--pipeline", help="passes to run first")
     parser.add_argument("--json", action="store_true", help="write the results as JSON")
-    parser.add_argument("--max-steps", type=int, metavar="N", help="stop a program that enters more blocks than this")
+    parser.add_argument("--max-steps", type=_steps, metavar="N", help="stop a run that enters more blocks than this")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -36,13 +41,13 @@ def run(args: argparse.Namespace) -> None:
     module = read_module(args)
     if args.pipeline:
         run_pipeline(module, args.pipeline)
-    options = {} if args.max_steps is None else {"max_steps": args.max_steps}
-    call = load(module, args.function, args.backend, **options)
-    function = Symbols().table(module).get(args.function)
-    parameters = function.entry.arguments if isinstance(function, FuncOp) else []
+    lower_front_ends(module)
+    call = load(module, args.function, args.backend, max_steps=args.max_steps)
+    function = find_function(module, args.function)
+    parameters = function.entry.arguments
     arguments = read_arguments(args.arguments, [parameter.name or "" for parameter in parameters])
     memrefs = [parameter.index for parameter in parameters if isinstance(parameter.type, MemRefType)]
-    if memrefs and isinstance(function, FuncOp):
+    if memrefs:
         arguments = checked_arguments(function, arguments)
     arrays = {f"out{at}": result for at, result in enumerate(call(*arguments))}
     arrays |= {f"arg{at}": arguments[at] for at in memrefs}

@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 
 from attrs import evolve
 
+from ....dialects._combiners import identity
 from ....dialects.kernel import ComplexOp, ReduceOp
+from ....dialects.kernel.components import width_of
 from ....dialects.kernel.graph import combiner_of
 from ....dialects.kernel.indices import Index, Variable
 from ....ir import FloatType, Operation, Value
@@ -108,7 +110,7 @@ class _Row:
         found = combiner_of(op)
         assert found is not None
         combiner, element = found
-        neutral = scalars.identity(combiner.name, type, code.spelling)
+        neutral = scalars.literal(identity(combiner.name, width_of(type)), type, code.spelling)
         hint = op.accumulators[0].name or "total"
         parts = {
             lanes: code.accumulator(code.widened(neutral, lanes), hint) for lanes in dict.fromkeys((self.width, 1))

@@ -115,14 +115,6 @@ def literal(value: float, type: Type, spelling: Spelling) -> Term:
     return Term(f"({text})" if text[0] in "-(" else text, type, is_number=value == value)
 
 
-def identity(combiner: str, type: Type, spelling: Spelling) -> Term:
-    """The value that a combiner leaves others unchanged with."""
-    least = -(2 ** (width_of(type) - 1))
-    values = {"addf": -0.0, "mulf": 1, "maximumf": -math.inf, "minimumf": math.inf, "maxnumf": math.nan}
-    values |= {"minnumf": math.nan, "muli": 1, "maxsi": least, "minsi": -least - 1, "minui": -1, "andi": -1}
-    return literal(values.get(combiner.removeprefix("arith."), 0), type, spelling)
-
-
 def key_of(op: Operation) -> str:
     """What the tables know an op by."""
     if isinstance(op, arith.CmpIOp):

@@ -1,38 +1,31 @@
-"""How atomic updates and parallel reductions combine two values."""
+"""How atomic updates and parallel reductions combine two values. They name the way by a keyword, such as `maxs`."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from typing import Any
 
+from ....dialects._combiners import identity
 from ....ir import FloatType, Operation, Type, Value
 from ..values.arrays import cast, dtype_of
 from ..values.integers import integers
-from .meanings import find_meaning
-
-_FLOAT_IDENTITIES = {
-    "addf": 0.0,
-    "mulf": 1.0,
-    "maximumf": -math.inf,
-    "minimumf": math.inf,
-    "maxnumf": math.nan,
-    "minnumf": math.nan,
-}
+from .meanings import prepared
 
 
-def combiner(name: str, type: Type) -> Callable[[Any, Any], Any]:
-    """A function of the old value and the new, which is the `arith` op of that name."""
-    if name == "assign":
+def _op_name(keyword: str) -> str:
+    return f"arith.{keyword}i" if keyword.endswith(("s", "u")) else f"arith.{keyword}"
+
+
+def combiner(keyword: str, type: Type) -> Callable[[Any, Any], Any]:
+    """A function of the old value and the new."""
+    if keyword == "assign":
         return lambda old, new: new
-    op = Operation.create(f"arith.{name}{'i' * name.endswith(('s', 'u'))}", [Value(type), Value(type)], [type])
-    found = find_meaning(op)
-    assert found is not None
-    return found.prepare(op)
+    return prepared(Operation.create(_op_name(keyword), [Value(type), Value(type)], [type]))
 
 
-def identity(name: str, type: Type) -> Any:
+def initial_total(keyword: str, type: Type) -> Any:
+    """What a reduction over no points gives. As in MLIR, a sum of floats starts from 0.0 and not from -0.0."""
     if isinstance(type, FloatType):
-        return cast(_FLOAT_IDENTITIES.get(name, 0.0), dtype_of(type))
+        return cast(0 if keyword in ("assign", "addf") else identity(_op_name(keyword), type.width), dtype_of(type))
     kind = integers(type)
-    return kind.wrap({"muli": 1, "andi": -1, "minu": -1, "maxs": kind.least, "mins": -kind.least - 1}.get(name, 0))
+    return kind.wrap(0 if keyword == "assign" else identity(_op_name(keyword), kind.width))

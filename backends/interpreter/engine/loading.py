@@ -11,26 +11,23 @@ from ....ir import BlockArgument, MemRefType, Operation, Type, element_type
 from ...arguments import NUMBERS, checked_arguments, find_function
 from ..values.arrays import MemRef, array_of, conformed, dtype_of
 from ..values.memory import allocate
-from .machine import Machine
-from .program import FAILURES, Program, located
+from .machine import execute
+from .program import Program, running
 
 
 def load(module: Operation, name: str = "main", *, max_steps: int | None = None) -> Callable[..., tuple[Any, ...]]:
     """A function of a valid module, which must not change afterwards."""
     function = find_function(module, name)
-    entry, program = function.entry, Program(function)
+    program = Program(function)
 
     def call(*arguments: Any) -> tuple[Any, ...]:
         arrays = checked_arguments(function, arguments)
-        try:
-            values = list(map(_passed_in, arguments, arrays, entry.arguments))
-            with np.errstate(all="ignore"):
-                results = Machine(program, max_steps).run(entry, values)
+        with running(function):
+            values = list(map(_passed_in, arguments, arrays, function.entry.arguments))
+            results = execute(program, values, max_steps)
             for argument, value in zip(arguments, values, strict=True):
                 _write_back(argument, value)
             return tuple(map(_passed_out, results, function.function_type.results))
-        except FAILURES as error:
-            raise located(function, error) from None
 
     return call
 

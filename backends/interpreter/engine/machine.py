@@ -17,9 +17,12 @@ _CALLERS_SHOWN = 3
 Activity = Generator["Activity", Any, Any]
 
 
-class Machine:
+def execute(program: Program, arguments: Sequence[Any], max_steps: int | None) -> list[Any]:
     """One call of a program. `max_steps` bounds how many blocks it may enter."""
+    return _Machine(program, max_steps).run(program.main.entry, arguments)
 
+
+class _Machine:
     def __init__(self, program: Program, max_steps: int | None) -> None:
         self._code = program.code
         self._symbols = program.symbols

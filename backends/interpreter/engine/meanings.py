@@ -6,15 +6,16 @@ of a structured op, a scalar may be an array with one lane for each point of the
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from functools import cache, partial
 from importlib import import_module
 from importlib.util import find_spec
 from inspect import isgeneratorfunction
 from typing import Any, NamedTuple, TypeVar
 
-from ....ir import Block, Operation, Region, Symbols, Value
-from ..values.arrays import conformed
+from ....ir import Block, DiagnosticError, Operation, Region, Symbols, Value
+from ....ir.diagnostics import counted
+from ..values.arrays import Fault, conformed
 
 F = TypeVar("F", bound=Callable[..., Any])
 Kind = str | type[Operation]
@@ -86,6 +87,8 @@ def meaning(*kinds: Kind, elementwise: bool = False) -> Callable[[F], F]:
     `values = yield region, arguments`. With `elementwise`, it promises to work on whole arrays in place of scalars,
     which keeps a structured op that holds it vectorised.
     """
+    if not kinds or not all(map(_is_kind, kinds)):
+        raise DiagnosticError('meaning takes the names or the classes of ops, as in @meaning("my.op")')
 
     def register(function: F) -> F:
         def run(op: Operation, *operands: Any) -> Any:
@@ -100,13 +103,19 @@ def meaning(*kinds: Kind, elementwise: bool = False) -> Callable[[F], F]:
     return register
 
 
+def _is_kind(item: object) -> bool:
+    return isinstance(item, str) or (isinstance(item, type) and issubclass(item, Operation))
+
+
 def _conformed_results(op: Operation, outcome: Any, has_lanes: bool) -> Any:
-    if len(op.results) == 1:
-        return conformed(outcome, op.results[0].type, has_lanes)
-    values = () if outcome is None else outcome
-    if len(values) != len(op.results):
-        raise op.error(f"has {len(op.results)} results, and its meaning gave {len(values)}")
-    return [conformed(value, type, has_lanes) for value, type in zip(values, op.result_types, strict=True)]
+    if outcome is None:
+        values = []
+    else:
+        values = list(outcome) if len(op.results) != 1 and isinstance(outcome, Iterable) else [outcome]
+    if (count := sum(value is not None for value in values)) != len(op.results):
+        raise Fault(f"has {counted(len(op.results), 'result')}, and its meaning gave {count}")
+    pairs = zip(values, op.result_types, strict=True)
+    return results_of(op, [conformed(value, type, has_lanes) for value, type in pairs])
 
 
 def results_of(op: Operation, values: Sequence[Any]) -> Any:
@@ -123,3 +132,11 @@ def _import_dialect(dialect: str) -> None:
 def find_meaning(op: Operation) -> Meaning | None:
     _import_dialect(op.dialect)
     return next((_MEANINGS[kind] for kind in (op.name, *type(op).__mro__) if kind in _MEANINGS), None)
+
+
+def prepared(op: Operation) -> Callable[..., Any]:
+    """The function from an op's operands to its results."""
+    found = find_meaning(op)
+    if found is None:
+        raise Fault("has no meaning in the interpreter")
+    return found.prepare(op)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from inspect import isgeneratorfunction
 from itertools import chain
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from ....dialects.func import FuncOp
 from ....ir import (
@@ -22,17 +25,19 @@ from ....ir import (
 from ....ir.syntax import symbol_text
 from ....ir.verifier import MAX_ERRORS
 from ..values.arrays import Fault
-from .meanings import find_meaning
+from .meanings import find_meaning, prepared
 
 # What numpy and the meanings of users' ops raise for operands that do not fit together.
 FAILURES = (Fault, ValueError, IndexError, ArithmeticError, MemoryError)
+
+Run = Callable[..., Any]
 
 
 class Step(NamedTuple):
     """`dead` are the tensors that nothing needs after this step."""
 
     op: Operation
-    run: Callable[..., Any]
+    run: Run
     operands: tuple[Value, ...]
     results: tuple[Value, ...]
     has_requests: bool
@@ -44,7 +49,7 @@ class Code(NamedTuple):
 
     steps: list[Step]
     yielded: tuple[Value, ...]
-    choose: Callable[..., Any] | None
+    choose: Run | None
 
 
 def located(op: Operation, error: Exception) -> DiagnosticError:
@@ -55,8 +60,27 @@ def located(op: Operation, error: Exception) -> DiagnosticError:
     return op.error(f"failed: {error}")
 
 
+@contextmanager
+def running(function: FuncOp) -> Iterator[None]:
+    """For all of one call: floats overflow in silence, and a failure that no op has claimed is the function's."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except FAILURES as error:
+        raise located(function, error) from None
+
+
 class Program:
-    def __init__(self, main: FuncOp) -> None:
+    """Another back end can take part: it runs the ops in `replaced` whole, and wraps the others in `prepare`."""
+
+    def __init__(
+        self,
+        main: FuncOp,
+        replaced: Mapping[Any, Run] | None = None,
+        prepare: Callable[[Operation], Run] = prepared,
+    ) -> None:
+        self.main = main
+        self._replaced, self._prepare = replaced or {}, prepare
         self.code: dict[Block, Code] = {}
         self.symbols = Symbols()
         self._errors: dict[str, Diagnostic] = {}
@@ -84,16 +108,13 @@ class Program:
 
     def _step(self, op: Operation) -> Step | None:
         try:
-            found = find_meaning(op)
-            if found is None:
-                raise Fault("has no meaning in the interpreter")
+            run = self._replaced.get(op) or self._prepare(op)
             self._reach_functions(op)
-            run = found.prepare(op)
         except FAILURES as error:
             problem = located(op, error).diagnostics[0]
             self._errors.setdefault(problem.message, problem)
             return None
-        if op.regions:
+        if op.regions and op not in self._replaced:
             self._pending.append(op)
         return Step(op, run, op.operands, op.results, isgeneratorfunction(run), [])
 

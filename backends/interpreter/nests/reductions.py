@@ -8,23 +8,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ....dialects._combiners import COMBINERS
 from ....ir import Block, FloatType, Operation, Value
-from ..engine.meanings import Excerpt, find_meaning
+from ..engine.meanings import Excerpt, prepared
 from ..values.arrays import Array, cast
 from ..values.integers import integers
 
-_CHOICES = {
-    *("arith.maxsi", "arith.maxui", "arith.minsi", "arith.minui", "arith.andi", "arith.ori", "arith.xori"),
-    *("arith.maximumf", "arith.minimumf", "arith.maxnumf", "arith.minnumf"),
-}
-_ASSOCIATIVE = {*_CHOICES, "arith.addf", "arith.addi", "arith.mulf", "arith.muli"}
+_CHOICES = COMBINERS - {"arith.addf", "arith.addi", "arith.mulf", "arith.muli"}
 _SELECTING = {*_CHOICES, "arith.cmpf", "arith.cmpi", "arith.select"}
 _PRODUCT_OF_SUM = {"arith.addf": "arith.mulf", "arith.addi": "arith.muli"}
 
 
 class Fold(NamedTuple):
-    """Each output is `combine(output, term)`, where no term depends on an output. `terms` gives them; or if the one
-    term is a product that is summed, its two factors."""
+    """Each output is `combine(output, term)`, where no term depends on an output.
+
+    `terms` gives those terms; or, if the one term is a product that is summed, its two factors.
+    """
 
     combiners: list[Callable[[Any, Any], Any]]
     terms: Excerpt
@@ -34,17 +33,17 @@ class Fold(NamedTuple):
 def as_fold(block: Block) -> Fold | None:
     end = block.terminator
     totals = block.arguments[len(block.arguments) - len(end.operands) :]
-    combiners, functions, terms = [], [], []
+    combiners, terms = [], []
     for total, yielded in zip(totals, end.operands, strict=True):
         op = yielded.op
-        if op is None or op.name not in _ASSOCIATIVE or total.users != [op] or yielded.users != [end]:
+        if op is None or op.name not in COMBINERS or total.users != [op] or yielded.users != [end]:
             return None
         others = [operand for operand in op.operands if operand is not total]
-        if len(others) != 1 or others[0] in totals or (found := find_meaning(op)) is None:
+        if len(others) != 1 or others[0] in totals:
             return None
         combiners.append(op)
-        functions.append(found.prepare(op))
         terms += others
+    functions = [prepared(op) for op in combiners]
     if len(combiners) == 1 and (product := _summed_product(combiners[0], terms[0])):
         return Fold(functions, Excerpt(block, frozenset([*combiners, product]), product.operands), True)
     return Fold(functions, Excerpt(block, frozenset(combiners), tuple(terms)), False) if combiners else None
@@ -73,7 +72,7 @@ def only_selects(block: Block) -> bool:
 def _spread(value: Any, extents: Sequence[int], axes: Collection[int]) -> Array:
     """With an axis for each loop, and its full extent along these."""
     array = np.asarray(value)
-    shape = array.shape or (1,) * len(extents)
+    shape = (1,) * (len(extents) - array.ndim) + array.shape
     return np.broadcast_to(array, [extents[axis] if axis in axes else size for axis, size in enumerate(shape)])
 
 
@@ -114,7 +113,7 @@ def _matrices(array: Array, *groups: list[int]) -> Array:
 def _matmul(left: Array, right: Array) -> Array:
     """Through BLAS, wherever a type that it has is exact or more precise."""
     dtype = left.dtype
-    if dtype.kind != "i":
+    if dtype.kind not in "iuO":
         precision = np.float64 if dtype == np.float64 else np.float32
         return cast(_dense(left, precision) @ _dense(right, precision), dtype)
     bound = left.shape[-1] * math.prod(max(-int(array.min()), int(array.max())) for array in (left, right))

@@ -39,11 +39,11 @@ def cast(value: Any, dtype: Any) -> Any:
 
 
 def conformed(value: Any, type: Type, has_lanes: bool = False) -> Any:
-    """A value from outside the interpreter, as it holds one of this type."""
+    """A value from outside the interpreter, as it holds one of this type. With `has_lanes` a scalar may be many."""
     if not isinstance(element_type(type), NUMBERS) or isinstance(value, MemRef):
         return value
     array = np.asarray(value).astype(dtype_of(type), copy=False)
-    if not has_lanes:
+    if not has_lanes or isinstance(type, ShapedType):
         check_shape(array, type)
     if isinstance(type, MemRefType):
         return MemRef.around(np.array(array, copy=None, order="C"))
