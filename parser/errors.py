@@ -13,6 +13,7 @@ from .types import TYPE_WORDS
 
 CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _FOUND = re.compile(rf"{SPACE}({STRING}|[%^@#!]?[\w$.]+|->|.|)", re.S)
+_continues_word = re.compile(r"[\w$.]").match
 _REST_OF_LINE = re.compile(".*")
 _BRACKET = re.compile(rf"{STRING}|//.*|->|[<>]=|[()\[\]{{}}<>]")
 
@@ -21,8 +22,10 @@ def locate(text: str, word: str, start: int, occurrence: int = 0) -> int:
     """Where a whole word next stands, or `start` if it does not."""
     at = start - 1
     while word and (at := text.find(word, at + 1)) >= 0:
-        after, before = text[at + len(word) : at + len(word) + 1], text[at - 1 : at] if word[0].isalnum() else ""
-        if not any(char.isalnum() or char in "_$." for char in after + before) and (occurrence := occurrence - 1) < 0:
+        is_inside = _continues_word(text, at + len(word)) or (
+            at and word[0].isalnum() and _continues_word(text, at - 1)
+        )
+        if not is_inside and (occurrence := occurrence - 1) < 0:
             return at
     return start
 

@@ -113,7 +113,7 @@ class FormatParser:
         for at, field in self._properties:
             if parts[at] is not None:
                 field.store(properties, parts[at])
-        attributes = parts[self._dictionary] or {}
+        attributes = dict(parts[self._dictionary] or ())
         definition.settle(properties, attributes)
         signature = None if self._signature is None else parts[self._signature]
         if signature is not None:

@@ -35,6 +35,7 @@ from .errors import locate, misread, stray_word
 from .lexemes import next_lexeme, op_head
 from .operations import GENERIC, Syntax, custom_syntax, name_results, take_keywords
 from .recovery import names_in, next_statement
+from .repeats import RepeatedLines
 from .scopes import Abandoned
 from .terminals import compiled
 
@@ -78,6 +79,7 @@ class _FileReader:
         self.scopes = self.cursor.scopes
         self.errors = self.scopes.errors
         self.aliases = AliasTable(self.cursor)
+        self.repeats = RepeatedLines(self.cursor)
         self.file = FileInfo()
         self.open = [_OpenRegion(Region(), 0)]
         self.has_comments = "//" in self.text
@@ -146,8 +148,9 @@ class _FileReader:
         if name:
             key = (name, self.open[-1].dialect)
             statement.syntax = self.syntaxes.get(key) or self.syntaxes.setdefault(key, self._syntax(*key))
-        grammar = statement.syntax.grammar
-        self._continue(cursor.run(grammar.compiled or compiled(grammar), None, start))
+        syntax = statement.syntax
+        table = syntax.grammar.compiled or compiled(syntax.grammar)
+        self._continue(self.repeats.run(table, start) if syntax.shares_parts else cursor.run(table, None, start))
 
     def _syntax(self, name: str, dialect: str | None) -> Syntax:
         try:

@@ -28,11 +28,15 @@ from .terminals import compiled
 
 
 class Syntax(NamedTuple):
-    """How to read an op, and the traits that shape its regions while they are read."""
+    """How to read an op, and the traits that shape its regions while they are read.
+
+    `shares_parts` promises that `build` leaves its parts unchanged, which a dialect's own `parse` need not.
+    """
 
     grammar: Grammar
     build: Callable[[Reader, Any], Operation]
     traits: tuple[Trait, ...] = ()
+    shares_parts: bool = True
 
 
 def _build_generic(reader: Reader, parts: list[Any]) -> Operation:
@@ -64,7 +68,7 @@ def custom_syntax(name: str, default_dialect: str | None) -> Syntax:
     if kind is None or kind.definition is None:
         raise Misread(_unknown(name, prefixes), name)
     if kind.grammar is not None:
-        syntax = Syntax(kind.grammar, kind.parse, kind.traits)
+        syntax = Syntax(kind.grammar, kind.parse, kind.traits, shares_parts=False)
     elif kind.format is not None:
         parser = format_parser(kind.definition)
         syntax = Syntax(parser.grammar, parser.build, kind.traits)

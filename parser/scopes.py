@@ -59,6 +59,7 @@ class Scopes:
         self._labels: dict[Block, int] = {}
         # A value that is used ahead may be defined later in the same region, or in one around it.
         self._forward: dict[str, list[_Forward]] = {}
+        self._resolved: dict[Value, Value] = {}
 
     def operand(self, name: str, type: Type | None = None) -> Value:
         value = self._values.get(name)
@@ -109,7 +110,7 @@ class Scopes:
                 note = self.source.diagnostic(self._find(name, statement), "used here")
                 message = f"{name} is defined as {value.type}, but was used as {placeholder.type}"
                 self._report(self._find(name, position), message, note)
-            placeholder.replace_uses(value)
+            self._resolved[placeholder] = value
 
     def block(self, name: str, position: int) -> Block:
         scope = self._scope
@@ -142,6 +143,9 @@ class Scopes:
         if scope.outer is not None:
             self._scope = scope.outer
             return
+        # Once for each op, since one op may use thousands of values ahead.
+        for user in dict.fromkeys(user for placeholder in self._resolved for user in placeholder.users):
+            user.operands = [self._resolved.get(operand, operand) for operand in user.operands]
         for name, uses in self._forward.items():
             if uses and name.partition("#")[0] not in self.excused and len(self.errors) < MAX_ERRORS:
                 self._report_undefined(name, uses[0])

@@ -118,6 +118,49 @@ def test_a_repeated_label_declares_arguments_of_its_own():
     assert to_text(module) == region * 2
 
 
+def test_repeated_lines_mean_what_each_says(same_to_mlir):
+    same_to_mlir("""
+func.func @f(%a: i32, %b: i32) -> (i32, i32) {
+  %c = arith.subi %a, %b {my.k} : i32
+  %d = arith.subi %c, %c {my.k} : i32
+  %e = arith.muli %d, %a {my.k} : i32
+  "a.b"(%a, %b) {s = "%a"} : (i32, i32) -> ()
+  "a.b"(%c, %d) {s = "%e"} : (i32, i32) -> ()
+  %f = "a.c"(%a) : (i32) -> i32
+  %g = "a.c"(%b) : (i32) -> i32
+  return %f, %g : i32, i32
+}
+func.func @g(%a: i32, %b: i32) -> (i32, i32) {
+  return %b, %a : i32, i32
+}
+func.func @h(%a: i32) -> (i32, i32, i32) {
+  return %a, %a, %a : i32, i32
+    , i32
+}
+func.func @i() {
+  return
+}
+func.func @j(%a: i32) -> i32 {
+  return
+    %a : i32
+}
+""")
+
+
+def test_ops_from_repeated_lines_have_attributes_of_their_own():
+    module = parse("".join(f"%{name} = arith.constant {{my.k}} 1 : i8\n" for name in "abc"))
+    module.block.first_op.attributes.clear()
+    assert [len(op.attributes) for op in module.block] == [0, 1, 1]
+
+
+def test_an_op_may_use_thousands_of_values_ahead():
+    # This would take minutes if each definition went through all the operands.
+    names = [f"%{number}" for number in range(40_000)]
+    user = f'"a.use"({", ".join(names)}) : ({", ".join(["i1"] * len(names))}) -> ()\n'
+    first, *others = parse(user + "".join(f'{name} = "a.b"() : () -> i1\n' for name in names)).block
+    assert first.operands == tuple(op.results[0] for op in others)
+
+
 def test_keyword_arguments_pass_through_mlir(mlir_opt):
     block = ir.Block([ir.i32])
     block.add_argument(ir.f32, "rate", keyword="learning rate")
