@@ -11,6 +11,7 @@ from .blocks import Block, Region
 from .diagnostics import counted, misspelling
 from .fields import REQUIRED, SEGMENTS, Field, Part, Property, ValuePart
 from .terms import Attribute, Type
+from .traits import Trait
 from .types import i32
 from .values import Value
 
@@ -25,8 +26,8 @@ _GROUPS = ("operands", "results", "regions", "successors")
 def _check_declaration(name: str, declared: Mapping[str, Any]) -> None:
     if "." not in name:
         raise TypeError(f"an op's name starts with its dialect's, as in 'my.{name}'")
-    if not isinstance(declared["traits"], Sequence):
-        raise TypeError(f"the traits of '{name}' are a tuple, as in (Pure,)")
+    if not isinstance(declared["traits"], Sequence) or not all(isinstance(it, Trait) for it in declared["traits"]):
+        raise TypeError(f"the traits of '{name}' are a tuple, as in (Pure, HasParent('my.op'))")
     for key, item in declared.items():
         if isinstance(item, type) and issubclass(item, Field):
             raise TypeError(f"the field '{key}' of '{name}' needs brackets: {item.__name__}()")
@@ -38,6 +39,8 @@ class Definition:
         self.name = name
         declared = {key: item for base in reversed(kind.__mro__) for key, item in vars(base).items()}
         _check_declaration(name, declared)
+        kind.traits = tuple(kind.traits)
+        self.verifying_traits = [trait for trait in kind.traits if type(trait).verify is not Trait.verify]
         # Members of a family may lay the same field out differently, so each class has its own copy.
         self.fields: dict[str, Field[Any]] = {k: copy(item) for k, item in declared.items() if isinstance(item, Field)}
         for key, field in self.fields.items():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from .diagnostics import did_you_mean
@@ -83,9 +84,11 @@ KnownAttributes = _KnownAttributes("an attribute that it does not declare needs 
 KeepsGenericForm = Trait("if it was typed in generic form it prints so, for tools that lack its dialect")
 
 
+@lru_cache(maxsize=1024)
 def implicit_terminator(traits: tuple[Trait, ...]) -> str | None:
     return next((trait.name for trait in traits if isinstance(trait, EndsWith) and trait.implicit), None)
 
 
+@lru_cache(maxsize=1024)
 def default_dialect(traits: tuple[Trait, ...]) -> str | None:
     return next((trait.name for trait in traits if isinstance(trait, DefaultDialect)), None)

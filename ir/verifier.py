@@ -37,14 +37,14 @@ class LocalChecker:
         if op.definition is None:
             return
         key = [op.name, len(op.results), len(op.regions), len(op.successors)]
-        for value in op.operands + op.results:
+        for value in op._operands + op.results:
             key.append(id(value.type))
         for name, attribute in op.properties.items():
             key += (name, id(attribute))
         if (signature := tuple(key)) not in self._fitting:
             op.definition.check(op)
             self._fitting.add(signature)
-        for trait in op.traits:
+        for trait in op.definition.verifying_traits:
             trait.verify(op)
         op.verify()
 

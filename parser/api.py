@@ -41,6 +41,8 @@ def parse(
     text: str, *, filename: str = "<input>", syntax: str | None = None, verify: bool = True, **options: Any
 ) -> Operation:
     """Read a module. Without `syntax`, the file's suffix or else its first words tell which it is."""
+    if not isinstance(text, str):
+        raise TypeError(f"parse takes a string, not a {type(text).__name__}; parse_file takes a path")
     text = text.removeprefix("\ufeff")
     if "\r" in text:
         text = text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")

@@ -131,10 +131,13 @@ class BasePrinter:
         chain = self._hooks.get(call.category, ())
         if call.position < len(chain):
             self._calls.append(call)
+            written = len(self.parts)
             try:
-                chain[call.position](call.item, self)
+                returned = chain[call.position](call.item, self)
             finally:
                 self._calls.pop()
+            if returned and isinstance(returned, str) and len(self.parts) == written:
+                raise TypeError(f"the {call.category} hook returned its text; it must call printer.write(text)")
         elif call.category == "operation":
             self.print_operation(call.item)
         else:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from ..ir import Block, Location, Operation, Region
 from ..ir.nesting import run_nested
 from ..ir.syntax import key_text, quote
-from ..ir.trivia import Alias, Comments, FileInfo
+from ..ir.trivia import Alias, FileInfo
 from .base import Options
-from .mlir import INDENT, MlirPrinter
+from .mlir import INDENT, NO_COMMENTS, MlirPrinter
 from .terms import spell_term
 
 
@@ -71,7 +71,7 @@ def _hoisted(printer: MlirPrinter) -> str:
 
 
 def _alias(alias: Alias, printer: MlirPrinter, follows_text: bool) -> str:
-    comments = alias.comments or Comments()
+    comments = alias.comments or NO_COMMENTS
     lines = printer.capture(lambda: printer.lines(comments.before, "", follows_text))
     text = printer.text(alias.value, lambda: spell_term(alias.value, printer))
     printer.alias_names[id(alias.value)] = alias.name

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from ..ir import Attribute, NoCustomForm, Operation, Property, SingleBlock
 from ..ir.definition import Definition
-from ..ir.fields import REQUIRED, Part
-from ..ir.formats import AttributeDict, Element, Group, TypeOf, Variable, leaves, op_format, term_format
+from ..ir.fields import REQUIRED, Field, Part
+from ..ir.formats import AttributeDict, Element, Group, Signature, TypeOf, Variable, leaves, op_format, term_format
 from ..ir.kinds import spell_value
 from ..ir.terms import Term
 
 if TYPE_CHECKING:
     from .mlir import MlirPrinter
+
+# A literal, or what writes one element of an op's format.
+Writer = str | Callable[[Operation, "MlirPrinter"], object]
 
 
 def print_term(term: Term, printer: MlirPrinter, elements: list[Element] | None = None) -> None:
@@ -27,29 +31,42 @@ def print_term(term: Term, printer: MlirPrinter, elements: list[Element] | None 
             printer.write(spell_value(element.field.kind, getattr(term, element.field.name), printer))
 
 
-@cache
-def _spelled_keys(definition: Definition) -> frozenset[str]:
-    fields = (leaf.field for leaf in leaves(op_format(definition)) if isinstance(leaf, Variable))
-    return frozenset(field.key for field in fields if isinstance(field, Property))
-
-
-def print_op(
-    op: Operation, definition: Definition, printer: MlirPrinter, elements: list[Element] | None = None
-) -> None:
-    for element in op_format(definition) if elements is None else elements:
-        if isinstance(element, str):
-            printer.parts.append(element)
-        elif isinstance(element, Variable):
-            _print_field(op, element, printer)
-        elif isinstance(element, TypeOf):
-            printer.parts.append(printer.join([value.type for value in element.field.items(op)]))
-        elif isinstance(element, AttributeDict):
-            printer.attribute_dict(op, _spelled_keys(definition), element.keyword)
-        elif isinstance(element, Group):
-            if _is_present(op, definition, element):
-                print_op(op, definition, printer, element.elements)
+def print_op(writers: list[Writer], op: Operation, printer: MlirPrinter) -> None:
+    for writer in writers:
+        if isinstance(writer, str):
+            printer.parts.append(writer)
         else:
-            printer.parts.append(printer.signature(op))
+            writer(op, printer)
+
+
+@cache
+def format_writers(definition: Definition) -> list[Writer]:
+    return [_writer(definition, element) for element in op_format(definition)]
+
+
+def _writer(definition: Definition, element: Element) -> Writer:
+    match element:
+        case str():
+            return element
+        case Variable(field=Property() as field):
+            return partial(_write_property, field)
+        case Variable(field=Part(group="regions") as field):
+            return partial(_write_regions, field)
+        case Variable(field=Part(arity="one") as field):
+            return lambda op, printer: printer.parts.append(printer.text(field.get(op)))
+        case Variable(field=Part() as field):
+            return lambda op, printer: printer.parts.append(printer.join(field.items(op)))
+        case TypeOf(field=field):
+            return lambda op, printer: printer.parts.append(printer.join([value.type for value in field.items(op)]))
+        case AttributeDict(keyword):
+            fields = (leaf.field for leaf in leaves(op_format(definition)) if isinstance(leaf, Variable))
+            spelled = frozenset(field.key for field in fields if isinstance(field, Property))
+            return lambda op, printer: printer.attribute_dict(op, spelled, keyword)
+        case Group():
+            writers = [_writer(definition, inner) for inner in element.elements]
+            return lambda op, printer: _is_present(op, definition, element) and print_op(writers, op, printer)
+    assert isinstance(element, Signature)
+    return lambda op, printer: printer.parts.append(printer.signature(op))
 
 
 def can_spell(field: Property[Any], attribute: Attribute) -> bool:
@@ -57,32 +74,45 @@ def can_spell(field: Property[Any], attribute: Attribute) -> bool:
     return field.kind.spell is None or field.kind.wrap(field.kind.unwrap(attribute)) == attribute
 
 
-def _print_field(op: Operation, variable: Variable, printer: MlirPrinter) -> None:
-    field = variable.field
-    if isinstance(field, Property):
-        attribute, kind = op.properties.get(field.key), field.kind
-        if attribute is None:
-            raise NoCustomForm
-        if kind.spell is None or kind.syntax == "TYPE":
-            return printer.write(attribute)
-        if not can_spell(field, attribute):
-            raise NoCustomForm
+def _write_property(field: Property[Any], op: Operation, printer: MlirPrinter) -> None:
+    attribute, kind = op.properties.get(field.key), field.kind
+    if attribute is None:
+        raise NoCustomForm
+    if kind.spell is None or kind.syntax == "TYPE":
+        printer.write(attribute)
+    elif can_spell(field, attribute):
         printer.write(printer.text(attribute, lambda: spell_value(kind, field.get(op), printer)))
-    elif isinstance(field, Part) and field.group == "regions":
-        for at, region in enumerate(field.items(op)):
-            # Empty braces would read back with a block in them.
-            if not region.blocks and SingleBlock in op.traits:
-                raise NoCustomForm
-            printer.write(", " * (at > 0))
-            printer.region(region)
-    elif isinstance(field, Part):
-        printer.parts.append(printer.join(field.items(op)))
-    return None
+    else:
+        raise NoCustomForm
+
+
+def _write_regions(field: Part[Any], op: Operation, printer: MlirPrinter) -> None:
+    for at, region in enumerate(field.items(op)):
+        # Empty braces would read back with a block in them.
+        if not region.blocks and SingleBlock in op.traits:
+            raise NoCustomForm
+        printer.write(", " * (at > 0))
+        printer.region(region)
 
 
 def _is_present(op: Operation, definition: Definition, group: Group) -> bool:
-    if group.fields:
-        return any(_is_set(op, field) for field in group.fields)
+    for field in group.fields:
+        if _is_set(op, field):
+            return True
+    return not group.fields and _has_types_to_state(op, definition, group)
+
+
+def _is_set(op: Operation, field: Field[Any]) -> bool:
+    if isinstance(field, Property):
+        attribute = op.properties.get(field.key, field.stored)
+        return attribute is not field.stored and attribute != field.stored
+    assert isinstance(field, Part)
+    items = field.items(op)
+    return any(region.blocks for region in items) if field.group == "regions" else bool(items)
+
+
+def _has_types_to_state(op: Operation, definition: Definition, group: Group) -> bool:
+    """The types of operands are always stated, and those of results where they are not the inferred ones."""
     typed = [leaf.field for leaf in leaves(group.elements) if isinstance(leaf, TypeOf) and leaf.field.items(op)]
     if not typed or any(field.group == "operands" for field in typed):
         return bool(typed)
@@ -92,12 +122,3 @@ def _is_present(op: Operation, definition: Definition, group: Group) -> bool:
         return tuple(definition.result_types(known, op.operands, op.properties)) != op.result_types
     except ValueError:
         return True
-
-
-def _is_set(op: Operation, field: object) -> bool:
-    if isinstance(field, Property):
-        attribute = op.properties.get(field.key, field.stored)
-        return attribute is not field.stored and attribute != field.stored
-    assert isinstance(field, Part)
-    items = field.items(op)
-    return any(region.blocks for region in items) if field.group == "regions" else bool(items)

@@ -36,11 +36,12 @@ from ..ir.traits import default_dialect, implicit_terminator
 from ..ir.trivia import Comments, FileInfo
 from ..ir.verifier import LocalChecker
 from .base import NULL_TYPE, NULL_VALUE, BasePrinter, Options
-from .formats import can_spell, print_op, print_term
+from .formats import can_spell, format_writers, print_op, print_term
 from .names import Names, checked_aliases
 from .terms import entries, place, spell_term
 
 INDENT = "  "
+NO_COMMENTS = Comments()
 
 
 class MlirPrinter(BasePrinter):
@@ -65,7 +66,7 @@ class MlirPrinter(BasePrinter):
 
     def spell(self, item: Value | Block | Term) -> str:
         if not isinstance(item, Term):
-            return self.names.use(item)
+            return self.names.of.get(item) or self.names.use(item)
         if (alias := self.alias_names.get(id(item))) is not None:
             return alias
         # A map that was typed in place stays there.
@@ -120,10 +121,10 @@ class MlirPrinter(BasePrinter):
         if isinstance(item, Term):
             print_term(item, self)
         elif item.definition is not None:
-            print_op(item, item.definition, self)
+            print_op(format_writers(item.definition), item, self)
 
     def attribute_dict(self, op: Operation, elide: Collection[str] = (), keyword: str = "") -> None:
-        if not (op.attributes or op.regions or op.properties.keys() - elide):
+        if not (op.attributes or op.regions or (op.properties and op.properties.keys() - elide)):
             return
         stored = op.definition.stored if op.definition else {}
         shown = [
@@ -139,7 +140,8 @@ class MlirPrinter(BasePrinter):
             [region_number, block_number, argument.index, argument.keyword]
             for region_number, region in enumerate(op.regions)
             for block_number, block in enumerate(region.blocks)
-            for argument in block.keyword_arguments.values()
+            for argument in block.arguments
+            if argument.keyword is not None
         ]
         return {**op.attributes, KEYWORDS_ATTRIBUTE: to_attribute(keywords)} if keywords else op.attributes
 
@@ -157,8 +159,8 @@ class MlirPrinter(BasePrinter):
             self.parts.append(f"{self._hooked_results(op, declared) if self._hooks_values else declared} = ")
         if self.options.generic or op.definition is None or not self._print_custom(op):
             self._print_generic(op)
-        if self.options.locations is not False:
-            self.parts.append(self._location(op.location))
+        if location := self._location(op.location):
+            self.parts.append(location)
 
     def _hooked_results(self, op: Operation, declared: str) -> str:
         firsts = [result for result in op.results if self.names.use(result).partition("#")[2] in ("", "0")]
@@ -235,25 +237,27 @@ class MlirPrinter(BasePrinter):
         self.nested(self._region(region, arguments, self._traits, self.indent))
 
     def _region(self, region: Region, arguments: bool, traits: tuple[Trait, ...], indent: str) -> Steps:
-        comments = region.comments or Comments()
+        comments = region.comments or NO_COMMENTS
         self.parts.append(f"{{ {comments.after}\n" if comments.after else "{\n")
         outer = self._dialect, self._traits
         self._dialect, self._traits = default_dialect(traits), ()
         self.names.enter(region)
+        terminator = implicit_terminator(traits)
         for block in region.blocks:
             is_entry = block is region.blocks[0]
             labelled = not is_entry or _needs_label(block, arguments, traits)
-            yield self.block(block, indent, labelled, implicit_terminator(traits))
+            yield self.block(block, indent, labelled, terminator)
         self.names.leave()
         self._dialect, self._traits = outer
-        self.lines(comments.before, indent + INDENT, any(block.first_op for block in region.blocks))
+        if comments.before:
+            self.lines(comments.before, indent + INDENT, any(block.first_op for block in region.blocks))
         self.parts.append(f"{indent}}}")
         self.indent = indent
 
     def block(self, block: Block, indent: str, labelled: bool, terminator: str | None = None) -> Steps:
         for argument in block.arguments:
             self.names.define_argument(argument)
-        comments = block.comments or Comments()
+        comments = block.comments or NO_COMMENTS
         if labelled:
             self.lines(comments.before, indent, block.parent is not None and block is not block.parent.blocks[0])
             arguments = f"({', '.join(map(self.argument, block.arguments))})" if block.arguments else ""

@@ -1,9 +1,9 @@
 import pytest
 
-from stair.ir import DiagnosticError, Grammar, Operand, Operation, Pure, Type
+from stair.ir import DiagnosticError, Grammar, HasParent, Operand, Operation, Pure, Type
 from stair.ir.registry import OPERATIONS
 from stair.parser import parse
-from stair.printer import to_text
+from stair.printer import PrintHooks, to_text
 
 
 @pytest.fixture
@@ -18,6 +18,7 @@ def declare():
     [
         ({"name": "bare"}, "as in 'my.bare'"),
         ({"traits": Pure}, "are a tuple"),
+        ({"traits": (HasParent,)}, "are a tuple"),
         ({"input": Operand}, "needs brackets"),
     ],
 )
@@ -41,6 +42,16 @@ def test_a_bare_function_is_neither_a_constraint_nor_a_set_of_hooks():
         Operand(print)
     with pytest.raises(TypeError, match=r"PrintHooks\(type=my_hook\)"):
         to_text(parse(""), hooks=print)
+
+
+def test_a_hook_that_returns_its_text_is_told_to_write_it():
+    with pytest.raises(TypeError, match="must call printer.write"):
+        to_text(parse('"a.b"() : () -> f32'), hooks=PrintHooks(type=lambda type, printer: "float"))
+
+
+def test_a_path_is_not_taken_for_text(tmp_path):
+    with pytest.raises(TypeError, match="parse_file takes a path"):
+        parse(tmp_path)
 
 
 def test_a_type_that_is_not_frozen_is_not_taken_for_an_unknown_one():
