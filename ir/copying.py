@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
-from copy import copy
 from typing import Any, TypeVar
 
 from .blocks import Block, Region
 from .collector import collector_paused
+from .locations import Location
 from .operation import Operation
+from .terms import Type
 from .values import Value
 
 Op = TypeVar("Op", bound=Operation)
+
+
+def _add_argument(block: Block, type: Type, name: str | None, location: Location, keyword: str | None) -> Value:
+    """The keywords of a copy are distinct already, and to check each against the others would be quadratic."""
+    argument = block.add_argument(type, name, location)
+    argument.keyword = keyword
+    return argument
 
 
 def _empty_like(region: Region, values: dict[Value, Value], blocks: dict[Block, Block]) -> Region:
@@ -20,7 +28,7 @@ def _empty_like(region: Region, values: dict[Value, Value], blocks: dict[Block, 
         new = blocks[block] = twin.append(Block())
         new.name, new.comments = block.name, block.comments
         for old in block.arguments:
-            values[old] = new.add_argument(old.type, old.name, old.location, old.keyword)
+            values[old] = _add_argument(new, old.type, old.name, old.location, old.keyword)
     return twin
 
 
@@ -51,10 +59,11 @@ def clone(root: Op, values: dict[Value, Value]) -> Op:
         values.update(copies)
         for op, twin in unfinished:
             twin.operands = map(values.get, op.operands, op.operands)
-    twins[0].file = copy(root.file)
+    twins[0].file = root.file and root.file.copy()
     return twins[0]
 
 
+@collector_paused()
 def flatten(root: Operation) -> tuple[list[Any], list[Any], Any]:
     """One row per op, with values and blocks as numbers; the values from outside the op; and its file."""
     ops = list(root.walk())
@@ -98,7 +107,7 @@ def unflatten(rows: list[Any], outside: list[Any], file: Any) -> Operation:
                 for block_row in block_rows:
                     blocks.append(block := region.append(Block()))
                     block.name, block.comments, arguments = block_row
-                    values += [block.add_argument(*argument) for argument in arguments]
+                    values += [_add_argument(block, *argument) for argument in arguments]
             successors = [Block() if at is None else blocks[at] for at in targets]
             types = [type for type, _ in results]
             ops.append(op := Operation.create(name, (), types, properties, attributes, regions, successors, location))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from .collector import collector_paused
 from .diagnostics import Diagnostic
 from .operation import Operation
 from .terms import Attribute
@@ -15,6 +16,7 @@ def equivalent(first: Operation, second: Operation) -> bool:
     return difference(first, second) is None
 
 
+@collector_paused()
 def difference(first: Operation, second: Operation) -> Diagnostic | None:
     """Where two ops first differ: a message at `first`'s side, with a note at `second`'s."""
     twins: dict[Any, Any] = {}

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from attrs import Factory, define, frozen
+from copy import deepcopy
+
+from attrs import Factory, define, evolve, frozen
 
 from .terms import Attribute, Type
 
@@ -44,3 +46,6 @@ class FileInfo:
     closing_comments: tuple[str, ...] = ()
     implicit_module: bool = False
     generic_ops: frozenset[str] = frozenset()
+
+    def copy(self) -> FileInfo:
+        return evolve(self, aliases=list(self.aliases), resources=deepcopy(self.resources))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from .blocks import Block, Region
+from .collector import collector_paused
 from .diagnostics import Diagnostic, DiagnosticError
 from .dominance import dominator_tree
 from .nesting import Steps, run_nested
@@ -21,7 +22,8 @@ MAX_ERRORS = 20
 def verify(op: Operation) -> None:
     """Raise a DiagnosticError that lists what is wrong with this op and those within it."""
     verifier = _Verifier(op)
-    verifier.run()
+    with collector_paused():
+        verifier.run()
     if verifier.errors:
         raise DiagnosticError(sorted(verifier.errors, key=lambda error: (error.line, error.column))[:MAX_ERRORS])
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ..ir import (
+    Block,
     DictAttr,
     FunctionType,
     Grammar,
@@ -111,9 +112,20 @@ def name_results(scopes: Scopes, op: Operation, text: str, position: int) -> Non
 
 def take_keywords(op: Operation) -> None:
     """Turn the attribute that lists keyword block arguments into their keywords."""
+    arguments = {
+        (region_number, block_number, argument.index): argument
+        for region_number, region in enumerate(op.regions)
+        for block_number, block in enumerate(region.blocks)
+        for argument in block.arguments
+    }
+    taken: set[tuple[Block, str]] = set()
     try:
-        for region, block, position, keyword in to_python(op.attributes.pop(KEYWORDS_ATTRIBUTE)):
-            op.regions[region].blocks[block].arguments[position].keyword = "" + keyword
-    except (TypeError, ValueError, IndexError):
-        shape = '[region, block, argument, "keyword"]'
-        raise Misread(f"'{KEYWORDS_ATTRIBUTE}' is a list of {shape} within this op", KEYWORDS_ATTRIBUTE) from None
+        for *place, keyword in to_python(op.attributes.pop(KEYWORDS_ATTRIBUTE)):
+            argument = arguments.pop(tuple(place))
+            if not isinstance(keyword, str) or (argument.block, keyword) in taken:
+                raise ValueError
+            argument.keyword = keyword
+            taken.add((argument.block, keyword))
+    except (TypeError, ValueError, KeyError):
+        wanted = 'a list of [region, block, argument, "keyword"] within this op, with no argument or keyword twice'
+        raise Misread(f"'{KEYWORDS_ATTRIBUTE}' is {wanted}", KEYWORDS_ATTRIBUTE) from None

@@ -59,6 +59,12 @@ def test_a_clone_maps_outer_values_and_shares_nothing():
     assert c.regions[0].block.first_op.operands == a.results
 
 
+def test_a_clone_has_resources_of_its_own():
+    module = parse('{-# dialect_resources: {builtin: {blob: "0x00"}} #-}')
+    module.clone().file.resources["dialect_resources"]["builtin"].clear()
+    assert "blob" in str(module)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "line", "reason"),
     [

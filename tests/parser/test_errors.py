@@ -47,6 +47,10 @@ def attribute(text):
         (attribute("§affine_map<(i, j) -> (i * j)>"), "is not affine"),
         (attribute("!a.b<§[1, 2>"), "this '[' is never closed"),
         ('"a.b"() {key = 1, §key = 2} : () -> ()', "the key 'key' is given twice"),
+        (
+            '"a.b"() ({^b(%x: i1, %y: i1):}) {§stair.keywords = [[0, 0, 0, "k"], [0, 0, 1, "k"]]} : () -> ()',
+            "no argument or keyword twice",
+        ),
         ('"a.b"() : () -> () loc(§#nowhere)', "there is no location #nowhere"),
         (
             'func.func @f() {\n  §"a.b"(%x) : (i1) -> ()\n  %x = "a.c"() : () -> i1\n  return\n}',
