@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -33,6 +34,7 @@ def test_exit_statuses(stair_cli):
     status, output, errors = stair_cli("opt", stdin="func.func @f(")
     assert (status, output, errors[:19]) == (1, "", "<stdin>:1:14: error")
     assert stair_cli("opt", "--no-such-flag")[0] == 2
+    assert stair_cli("--version") == (0, f"stair {version('stair')}\n", "")
 
 
 def test_expected_diagnostics(file, capfd):
