@@ -13,6 +13,12 @@ from .pir import YIELD
 
 __all__ = ["DataLayoutAttr", "DataTypeAttr", "IfOp", "IntArrayAttr", "PlaceAttr", "TensorArrayType", "WhileOp"]
 
+# The words that are known for what they are without a tag.
+is_data_type = re.compile(r"Undefined|bool|pstring|(u?int|b?float|complex)[0-9]+(_\w+)?").fullmatch
+is_data_layout = re.compile(
+    r"Undefined\(AnyLayout\)|NCD?HW|ND?HWC|STRIDED|ONEDNN|SPARSE_COO|SPARSE_CSR|PSTRING_UNION"
+).fullmatch
+
 
 def _check_spelling(text: str, pattern: str, what: str) -> None:
     if not re.fullmatch(pattern, text, re.ASCII):

@@ -4,6 +4,8 @@ mlir-opt refuses unknown ops of those two dialects, so `builtin.combine` is `pir
 `pir.cf.yield`. Such ops need no declaration: they are kept whole.
 """
 
+import re
+
 from attrs import frozen
 
 from ..ir import (
@@ -56,6 +58,9 @@ TENSOR_PREFIXES = {"2.6": "pd_op.", "3.0": "builtin.", "3.3": ""}
 ARGUMENT_ATTRIBUTES = "pir.argument_attributes"
 KEYWORD_PREFIX = "kwarg_"
 YIELD = "pir.cf.yield"
+NUMBER_TAGS: dict[Type, str] = {f32: "Float", f64: "Double", i32: "Int32", i64: "Int64", index: "Index"}
+# Without a tag, such a number is an i64 and any other an f64.
+is_integer = re.compile(r"0|-?[1-9][0-9]*").fullmatch
 
 
 @frozen

@@ -7,4 +7,4 @@ from .statements import read_statements
 
 
 def read(source: Source) -> Operation:
-    return build_module(read_statements(source), source)
+    return build_module(*read_statements(source), source)

@@ -26,7 +26,9 @@ from ...ir.diagnostics import Source, counted, did_you_mean
 from ...ir.locations import SourceLocation
 from ...ir.nesting import Steps, run_nested
 from ...ir.trivia import Comments, FileInfo
-from .statements import BlockText, FileText, Statement
+from .comments import Gaps
+from .statements import BlockText, Statement
+from .terms import offset_of
 
 # Stands for a type until a use shows it. It stays on a keyword argument that nothing uses.
 _UNSTATED = NoneType()
@@ -41,9 +43,10 @@ def _style(text: str) -> str:
     for found in re.finditer(rf"{_UNQUOTED}|(?<![\w.])(builtin\.|pd_op\.|)tensor<", text):
         if found[1] is not None:
             return next(style for style, prefix in pir.TENSOR_PREFIXES.items() if prefix == found[1])
-    if re.match(r"\s*\{\n \(", text):
+    code = re.sub(_UNQUOTED, "", text)
+    if re.search(r"^ \(.*\) = ", code, re.MULTILINE):
         return "2.6"
-    return "3.0" if re.search(_TAG_OR_BARE_KEYWORD, re.sub(_UNQUOTED, "", text)) else "3.3"
+    return "3.0" if re.search(_TAG_OR_BARE_KEYWORD, code) else "3.3"
 
 
 def _argument_attributes(blocks: Sequence[BlockText]) -> dict[str, Attribute]:
@@ -51,24 +54,25 @@ def _argument_attributes(blocks: Sequence[BlockText]) -> dict[str, Attribute]:
     return {pir.ARGUMENT_ATTRIBUTES: ArrayAttr(map(DictAttr, listed))} if any(listed) else {}
 
 
-def build_module(file: FileText, source: Source) -> Operation:
-    builder, region = _Builder(source), Region(Block())
-    run_nested(builder.fill(region, file.block))
+def build_module(program_text: BlockText, gaps: Gaps, source: Source) -> Operation:
+    builder, region = _Builder(source, gaps), Region(Block())
+    opening_comments = gaps.take_before(program_text.start + 1)
+    run_nested(builder.fill(region, program_text))
     builder.infer_loop_types()
     location = SourceLocation(source, 0)
     if region.block.arguments:
-        program = pir.ProgramOp(region, attributes=_argument_attributes([file.block]), location=location)
+        program = pir.ProgramOp(region, attributes=_argument_attributes([program_text]), location=location)
         region = Region(Block(ops=[program]))
     module = ModuleOp(region, attributes={pir.STYLE: StringAttr(_style(source.text))}, location=location)
-    if file.opening_comments:
-        module.comments = Comments(tuple(map(str, file.opening_comments)))
-    module.file = FileInfo(syntax="pir", closing_comments=tuple(map(str, file.closing_comments)))
+    module.comments = Comments(opening_comments) if opening_comments else None
+    module.file = FileInfo(syntax="pir", closing_comments=gaps.take_before(len(source.text) + 1))
     return module
 
 
 class _Builder:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, gaps: Gaps) -> None:
         self.source = source
+        self.gaps = gaps
         self.visible: dict[str, Value] = {}
         self.definitions: dict[str, int] = {}
         self.loops: list[pd_op.WhileOp] = []
@@ -76,40 +80,41 @@ class _Builder:
     def fill(self, region: Region, text: BlockText) -> Steps:
         block, outer_count = region.block, len(self.visible)
         self._add_arguments(block, text)
-        comments: list[str] = []
         for statement in text.statements:
-            if not isinstance(statement, Statement):
-                if self._ends_a_line(statement) and (last := block.last_op) is not None:
-                    last.comments = Comments(last.comments.before if last.comments else (), str(statement))
-                else:
-                    comments.append(str(statement))
-                continue
+            lines = self._lines_before(statement.start, block.last_op)
             op = block.append(self._operation(statement, block))
-            if comments:
-                op.comments, comments = Comments(tuple(comments)), []
+            if statement.blocks:
+                lines += self.gaps.take_before(statement.blocks[0].start + 1)
+            op.comments = Comments(lines) if lines else None
             for inner, inner_text in zip(op.regions, statement.blocks, strict=True):
                 yield self.fill(inner, inner_text)
             for name, result in zip(statement.results, op.results, strict=True):
                 self._define(name, result)
-        if comments:
-            region.comments = Comments(tuple(comments))
+        if lines := self._lines_before(text.end, block.last_op):
+            region.comments = Comments(lines)
         while len(self.visible) > outer_count:
             self.visible.popitem()
 
-    def _ends_a_line(self, comment: Token) -> bool:
-        end = _offset(comment)
-        return bool(self.source.text[self.source.text.rfind("\n", 0, end) + 1 : end].strip())
+    def _lines_before(self, offset: int, previous: Operation | None) -> tuple[str, ...]:
+        """The comments above an op or a closing brace. The previous op gets those within it and at its end."""
+        if previous is None:
+            return self.gaps.take_before(offset + 1)
+        within, gap = self.gaps.take_before(offset), self.gaps.take_at(offset)
+        trailing = gap.trailing if gap else ""
+        if within or trailing:
+            previous.comments = (previous.comments or Comments()) + Comments(within, trailing)
+        return gap.lines if gap else ()
 
     def _add_arguments(self, block: Block, text: BlockText) -> None:
         for at, (name, _) in enumerate((*text.positional, *text.keywords)):
-            argument = block.add_argument(_UNSTATED, location=SourceLocation(self.source, _offset(name)))
+            argument = block.add_argument(_UNSTATED, location=SourceLocation(self.source, offset_of(name)))
             self._define(name, argument)
             if at >= len(text.positional):
                 argument.keyword = name[1:].removeprefix(pir.KEYWORD_PREFIX)
 
     def _operation(self, statement: Statement, block: Block) -> Operation:
-        results, name, operands, attributes, operand_types, result_types, blocks = statement
-        location = SourceLocation(self.source, _offset(name))
+        _, results, name, operands, attributes, operand_types, result_types, blocks = statement
+        location = SourceLocation(self.source, offset_of(name))
         quoted = repr(name.strip('"'))
         for values, types, noun in ((operands, operand_types, "operand"), (results, result_types, "result")):
             if types is not None and len(types) != len(values):
@@ -136,27 +141,27 @@ class _Builder:
 
     def _operand(self, name: Token, type: Type, block: Block) -> Value:
         if name == _NULL:
-            value = block.append(pir.NullOp(location=SourceLocation(self.source, _offset(name)))).result
+            value = block.append(pir.NullOp(location=SourceLocation(self.source, offset_of(name)))).result
             value.name = "null"
         elif (value := self.visible.get(str(name))) is None:
             if name in self.definitions:
                 note = self.source.diagnostic(self.definitions[name], "this definition is in another block")
-                raise self.source.error(_offset(name), f"{name} is not defined here", note)
+                raise self.source.error(offset_of(name), f"{name} is not defined here", note)
             hint = "" if name[1:].isdigit() else did_you_mean(name, self.visible)
-            raise self.source.error(_offset(name), f"{name} is not defined before this use{hint}")
+            raise self.source.error(offset_of(name), f"{name} is not defined before this use{hint}")
         if value.type is _UNSTATED:
             value.type = type
         elif type is not value.type and type is not _UNSTATED and type != value.type:
-            raise self.source.error(_offset(name), f"{name} is used as {_text(type)}, but it is {_text(value.type)}")
+            raise self.source.error(offset_of(name), f"{name} is used as {_text(type)}, but it is {_text(value.type)}")
         return value
 
     def _define(self, name: Token, value: Value) -> None:
         if name == _NULL:
-            raise self.source.error(_offset(name), f"a result needs a name, and cannot be {_NULL}")
+            raise self.source.error(offset_of(name), f"a result needs a name, and cannot be {_NULL}")
         if name in self.visible:
             note = self.source.diagnostic(self.definitions[name], "first defined here")
-            raise self.source.error(_offset(name), f"{name} is already defined", note)
-        self.visible[str(name)], self.definitions[str(name)] = value, _offset(name)
+            raise self.source.error(offset_of(name), f"{name} is already defined", note)
+        self.visible[str(name)], self.definitions[str(name)] = value, offset_of(name)
         value.name = name[1:]
 
     def infer_loop_types(self) -> None:
@@ -168,10 +173,6 @@ class _Builder:
                 for value in carried:
                     if value.type is _UNSTATED:
                         value.type = known
-
-
-def _offset(token: Token) -> int:
-    return token.start_pos or 0
 
 
 def _text(type: Type) -> str:

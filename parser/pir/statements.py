@@ -14,7 +14,8 @@ from ...ir.diagnostics import Source
 from ..errors import unexpected
 from ..files import grammar_file
 from ..tables import Builders
-from .terms import Fault, Terms, forget_texts
+from .comments import Gaps
+from .terms import Fault, Terms, forget_texts, offset_of
 
 Attributes = dict[str, Attribute]
 
@@ -25,15 +26,19 @@ class ArgumentText(NamedTuple):
 
 
 class BlockText(NamedTuple):
+    """`start` and `end` are the offsets of its braces."""
+
+    start: int
     positional: Sequence[ArgumentText]
     keywords: Sequence[ArgumentText]
-    # A token is a comment.
-    statements: Sequence[Statement | Token]
+    statements: Sequence[Statement]
+    end: int
 
 
 class Statement(NamedTuple):
     """An op. Types that its form does not print are None."""
 
+    start: int
     results: Sequence[Token]
     name: Token
     operands: Sequence[Token]
@@ -43,34 +48,30 @@ class Statement(NamedTuple):
     blocks: Sequence[BlockText]
 
 
-class FileText(NamedTuple):
-    opening_comments: Sequence[Token]
-    block: BlockText
-    closing_comments: Sequence[Token]
-
-
-_Header = tuple[Sequence[Token], Token]
-
-
-def _arguments(items: Sequence[ArgumentText | Token] | None) -> list[ArgumentText]:
-    return [item for item in items or () if isinstance(item, ArgumentText)]
+_Header = tuple[int, Sequence[Token], Token]
 
 
 class _Statements(Terms):
-    start, argument = FileText, ArgumentText
+    argument = ArgumentText
+
+    def start(self, block: BlockText) -> BlockText:
+        return block
 
     def values(self, names: Sequence[Token]) -> Sequence[Token]:
         return names
 
+    def header(self, opening: Token, results: Sequence[Token], name: Token) -> _Header:
+        return offset_of(opening), results, name
+
     def block(
         self,
-        comments: Sequence[Token],
-        positional: Sequence[ArgumentText | Token] | None,
-        keywords: Sequence[ArgumentText | Token] | None,
-        statements: Sequence[Statement | Token],
+        opening: Token,
+        positional: Sequence[ArgumentText] | None,
+        keywords: Sequence[ArgumentText] | None,
+        statements: Sequence[Statement],
+        closing: Token,
     ) -> BlockText:
-        among_arguments = [item for item in (*(positional or ()), *(keywords or ())) if isinstance(item, Token)]
-        return BlockText(_arguments(positional), _arguments(keywords), [*comments, *among_arguments, *statements])
+        return BlockText(offset_of(opening), positional or (), keywords or (), statements, offset_of(closing))
 
     def general(self, header: _Header, *parts: Any) -> Statement:
         return Statement(*header, *parts)
@@ -103,24 +104,21 @@ _DESCRIPTIONS = {
     "ADDRESS": "an address",
     "PLACE": "a place",
     "WORD": "a name",
-    "COMMENT": "",
     **dict.fromkeys(("VALUE", "NULL_VALUE"), "a value"),
     **dict.fromkeys(("TYPE", "NULL_TYPE", "VEC"), "a type"),
 }
 
 
-def _syntax_error(error: UnexpectedInput, source: Source) -> DiagnosticError:
+def _syntax_error(error: UnexpectedInput, accepted: set[str], source: Source) -> DiagnosticError:
     text, stopped = source.text, vars(error)
     at_end = "token" in stopped and stopped["token"].type == "$END"
     offset = len(text) if at_end else error.pos_in_stream or 0
-    accepted = stopped["interactive_parser"].accepts()
     if "STRING" in accepted:
         if text.startswith('"', offset):
             return source.error(offset, "this string has no closing quote before a ',', a ']' or a '}'")
         wanted = ["an attribute's value"]
     else:
-        described = (_DESCRIPTIONS.get(name, f"'{_literal(name)}'") for name in accepted)
-        wanted = sorted(set(filter(None, described)))
+        wanted = sorted({_DESCRIPTIONS.get(name, f"'{_literal(name)}'") for name in accepted})
     position = len(text[:offset].rstrip())
     if at_end and "'}'" in wanted:
         return source.error(position, "the file ends before its last '}'")
@@ -135,13 +133,19 @@ def _literal(terminal: str) -> str:
     return next((known.pattern.value for known in _lark().terminals if known.name == terminal), "")
 
 
-def read_statements(source: Source) -> FileText:
+def read_statements(source: Source) -> tuple[BlockText, Gaps]:
+    text, gaps, end = source.text, Gaps(), 0
+    parser = _lark().parse_interactive(text)
     try:
-        file: Any = _lark().parse(source.text)
+        for token in parser.iter_parse():
+            if "//" in (space := text[end : token.start_pos]):
+                gaps.add(space, offset_of(token))
+            end = token.end_pos
+        gaps.add(text[end:], len(text))
+        return parser.feed_eof(), gaps
     except UnexpectedInput as error:
-        raise _syntax_error(error, source) from None
+        raise _syntax_error(error, parser.accepts(), source) from None
     except Fault as fault:
         raise source.error(fault.offset, fault.message) from None
     finally:
         forget_texts()
-    return file

@@ -24,27 +24,26 @@ from ...ir import (
     f32,
     f64,
     i1,
-    i32,
     i64,
-    index,
 )
 
 T = TypeVar("T")
 
 MAX_NESTING = 32
-_TAGS = {"(Float)": f32, "(Double)": f64, "(Int32)": i32, "(Int64)": i64, "(Index)": index}
+_TAGS = {f"({tag})": type for type, tag in pir.NUMBER_TAGS.items()}
 _TENSOR = re.compile(r"(?:builtin\.|pd_op\.)?tensor<((?:-?[0-9]{1,19}x)*)(.*)>")
 _TENSOR_ARRAY = re.compile(r"pd_op\.tensor_array<(\w+)>")
-_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
-_DATA_TYPE = re.compile(r"Undefined|bool|pstring|(u?int|b?float|complex)[0-9]+(_\w+)?")
-_DATA_LAYOUT = re.compile(r"Undefined\(AnyLayout\)|NCD?HW|ND?HWC|STRIDED|ONEDNN|SPARSE_COO|SPARSE_CSR|PSTRING_UNION")
+
+
+def offset_of(token: Token) -> int:
+    return token.start_pos or 0
 
 
 class Fault(Exception):
     """What is wrong at an offset. The grammar is shared by all parses, so its builders do not know the source."""
 
     def __init__(self, token: Token, message: str) -> None:
-        self.offset = token.start_pos or 0
+        self.offset = offset_of(token)
         self.message = message
 
 
@@ -81,7 +80,7 @@ def _type(text: str) -> Type:
 
 
 def _integer(text: str) -> int:
-    if not _INTEGER.fullmatch(text):
+    if not pir.is_integer(text):
         raise ValueError(f"expected an integer, found '{text[:40]}'")
     if len(text) > 20:
         raise ValueError("this integer has more than 64 bits")
@@ -96,7 +95,7 @@ def _int64(text: str) -> int:
 
 @lru_cache(maxsize=4096)
 def _number(text: str, type: Type | None) -> Attribute:
-    type = type or (i64 if _INTEGER.fullmatch(text) else f64)
+    type = type or (i64 if pir.is_integer(text) else f64)
     if isinstance(type, FloatType):
         return FloatAttr(float(text), type)
     number = IntegerAttr(_integer(text), type)
@@ -109,9 +108,9 @@ def _number(text: str, type: Type | None) -> Attribute:
 def _word(text: str) -> Attribute:
     if text in ("true", "false"):
         return IntegerAttr(text == "true", i1)
-    if _DATA_TYPE.fullmatch(text):
+    if pd_op.is_data_type(text):
         return pd_op.DataTypeAttr(text)
-    if _DATA_LAYOUT.fullmatch(text):
+    if pd_op.is_data_layout(text):
         return pd_op.DataLayoutAttr(text)
     if text in pir.NAMED_TYPES or "<" in text:
         return TypeAttr(_type(text))

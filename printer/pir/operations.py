@@ -33,7 +33,7 @@ INDENT = "    "
 _NEVER_SHOWN = {"op_callstack", pir.ARGUMENT_ATTRIBUTES}
 # The attributes in which Paddle's ops hold the elements of a constant.
 _ELEMENTS = ("value", "values")
-_is_key = re.compile(r'[^\s,:{}"]+').fullmatch
+_is_key = re.compile(r'(?!//)[^\s,:{}"]+').fullmatch
 
 
 def write(item: object, options: Options) -> str:
@@ -154,13 +154,16 @@ class PirPrinter(BasePrinter):
         inner = ("   " if indent else " ") if self.is_flat else indent + INDENT
         closing = indent[:1] if self.is_flat else indent
         self.parts.append("\n")
+        yield from self._lines(block, closing, inner, declares_arguments)
+        self.parts.append(f"{closing}}}")
+        self.indent = indent
+
+    def _lines(self, block: Block, outer: str, inner: str, declares_arguments: bool) -> Steps:
         if declares_arguments:
-            self._declare_arguments(block, closing, inner)
+            self._declare_arguments(block, outer, inner)
         yield self.operations(block.ops, inner)
         if block.parent is not None and block.parent.comments is not None:
             self._comments((*block.parent.comments.before, block.parent.comments.after), inner)
-        self.parts.append(f"{closing}}}")
-        self.indent = indent
 
     def _declare_arguments(self, block: Block, indent: str, inner: str) -> None:
         owner = block.parent_op
@@ -173,8 +176,9 @@ class PirPrinter(BasePrinter):
             if argument.keyword is not None and not is_valid_name(pir.KEYWORD_PREFIX + argument.keyword):
                 raise Inexpressible(f"the keyword {argument.keyword!r}")
             declaration, own = self.text(argument), attributes.get(argument)
-            if self.style == "3.3":
-                declaration += " " + self._dictionary(own.entries if isinstance(own, DictAttr) else ())
+            dictionary = self._dictionary(own.entries if isinstance(own, DictAttr) else ())
+            if self.style == "3.3" or dictionary != "{}":
+                declaration += f" {dictionary}"
             is_keyword = argument.keyword is not None or (owner is not None and owner is self._function)
             (keywords if is_keyword else positional).append(declaration)
         if positional or isinstance(owner, pd_op.WhileOp):
@@ -208,12 +212,13 @@ class PirPrinter(BasePrinter):
 
     def print_operation(self, op: Operation) -> None:
         name = self._name(op)
+        is_pylayer = name == "pd_op.pylayer" and len(op.regions) == 1
         self.parts.append(f"({self.join(op.results)}) = ")
         if isinstance(op, pd_op.WhileOp):
             self._loop(op)
-        elif name == "pd_op.pylayer" and len(op.regions) == 1 and self.style == "3.0":
+        elif is_pylayer and self.style == "3.0":
             self._early_pylayer(op)
-        elif isinstance(op, pd_op.IfOp) or (name == "pd_op.pylayer" and len(op.regions) == 1):
+        elif isinstance(op, pd_op.IfOp) or is_pylayer:
             self._branch(op)
         else:
             self._general(op, name)
@@ -243,12 +248,11 @@ class PirPrinter(BasePrinter):
             self.nested(self.braced(region.block, indent))
 
     def _branch(self, op: Operation) -> None:
-        operands, types = self._operands(op.operands), self.join(op.result_types)
-        if self.is_flat:
-            self._refuse_attributes(op)
+        operands, attributes, types = self._operands(op.operands), self._attributes(op), self.join(op.result_types)
+        if self.is_flat and attributes == "{}":
             self.parts.append(f"{op.name} ({operands}) -> {types}")
         else:
-            self.parts.append(f'"{op.name}" ({operands}) {self._attributes(op)} -> {types} ')
+            self.parts.append(f'"{op.name}" ({operands}) {attributes} -> {types} ')
         for region in op.regions:
             self.parts.append("" if region is op.regions[0] else " else ")
             self.region(region)
@@ -257,16 +261,13 @@ class PirPrinter(BasePrinter):
         """Release 3.0 still prints this op with the layout of 2.6."""
         header = f"({self._operands(op.operands)}) {self._attributes(op)} -> {self.join(op.result_types)}"
         self.parts.append(f"{op.name} {header}{{\n")
-        self.nested(self.operations(op.regions[0].block.ops, self.indent + "  "))
+        self.nested(self._lines(op.regions[0].block, self.indent, self.indent + "  ", True))
         self.parts.append(" }")
 
-    def _refuse_attributes(self, op: Operation) -> None:
-        """For a form that prints none. Paddle leaves out `stop_gradient` there too."""
+    def _loop(self, op: pd_op.WhileOp) -> None:
+        # This form has no attributes. Paddle leaves out `stop_gradient` there too.
         if unprinted := op.attributes.keys() - self._hidden - {"stop_gradient"}:
             raise Inexpressible(f"the attribute '{min(unprinted)}'")
-
-    def _loop(self, op: pd_op.WhileOp) -> None:
-        self._refuse_attributes(op)
         header = f"(cond={self._operands(op.operands[:1])}, inputs={self._operands(op.operands[1:])})"
         self.parts.append(f'"{op.name}"{"" if self.is_flat else " "}{header} {{ ')
         self.nested(self._contents(op.body.block, self.indent, True))

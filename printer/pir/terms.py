@@ -16,17 +16,14 @@ from ...ir import (
     TensorType,
     Type,
     TypeAttr,
-    f32,
     f64,
     i1,
     i32,
     i64,
-    index,
 )
 from ...ir.terms import Term
 
 _TYPE_NAMES = {type: name for name, type in pir.NAMED_TYPES.items()}
-_NUMBER_TAGS: dict[Type, str] = {f32: "Float", f64: "Double", i32: "Int32", i64: "Int64", index: "Index"}
 
 Text = Callable[[Term], str]
 
@@ -58,17 +55,38 @@ def spell_type(type: Type, style: str, text: Text) -> str:
 
 def spell_attribute(attribute: Attribute, style: str, text: Text) -> str:
     tag, body = _tag_and_body(attribute, text)
-    return f"({tag}){body}" if tag and style != "3.3" else body
+    bare = _without_tag(attribute, body) if tag and style == "3.3" else None
+    return bare or (f"({tag}){body}" if tag else body)
+
+
+def _without_tag(attribute: Attribute, body: str) -> str | None:
+    """Release 3.3 prints no tags. None for an attribute that would read back as another without its tag."""
+    match attribute:
+        case IntegerAttr(_, type) if type == i64:
+            return body
+        case FloatAttr(_, type) if type == f64:
+            return f"{body}.0" if pir.is_integer(body) else body
+        case pir.ComplexAttr(real) if real.type == f64:
+            return body
+        case pir.PointerAttr(address):
+            return hex(address)
+        case pd_op.DataTypeAttr() if pd_op.is_data_type(body):
+            return body
+        case pd_op.DataLayoutAttr() if pd_op.is_data_layout(body):
+            return body
+        case pd_op.PlaceAttr():
+            return body
+    return None
 
 
 def _tag_and_body(attribute: Attribute, text: Text) -> tuple[str, str]:
     match attribute:
         case IntegerAttr(value, type) if type == i1:
             return "", "true" if value else "false"
-        case IntegerAttr(value, type) if type in _NUMBER_TAGS:
-            return _NUMBER_TAGS[type], str(value)
-        case FloatAttr(_, type) if type in _NUMBER_TAGS:
-            return _NUMBER_TAGS[type], _float(attribute)
+        case IntegerAttr(value, type) if type in pir.NUMBER_TAGS:
+            return pir.NUMBER_TAGS[type], str(value)
+        case FloatAttr(_, type) if type in pir.NUMBER_TAGS:
+            return pir.NUMBER_TAGS[type], _float(attribute)
         case StringAttr(value, None):
             return "", '"' + value.replace('"', '\\"') + '"'
         case ArrayAttr(items):

@@ -1,4 +1,6 @@
 import math
+import re
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -208,9 +210,49 @@ def test_damaged_text_is_refused_or_reads_back(style, data):
         assert error.diagnostics[0].filename == "<input>"
     else:
         assert to_text(parse(printed)) == printed
+        assert equivalent(parse(printed), module)
 
 
 @pytest.mark.parametrize(("value", "style"), [("(pd_op.IntArray) [1]", "3.0"), ("[1]", "3.3")])
 def test_a_tag_after_a_space_tells_the_style(value, style):
     module = parse(f"{{\n(%0) = a.b () {{sizes: {value}}} : () -> f32\n() = a.c (%0) {{}} : (f32) ->\n}}")
     assert module.attributes["pir.style"].value == style
+
+
+@pytest.mark.parametrize("style", SAMPLES)
+def test_a_comment_may_follow_any_token(style):
+    text = SAMPLES[style]
+    places = [found.end() for found in re.finditer(r'\) |, |= |-> |[{}](?!.*\\)|^ *|else|"(?=,)', text, re.MULTILINE)]
+    commented = "".join(f"{text[start:end]} // note {end}.\n" for start, end in pairwise([0, *places, len(text)]))
+    module = parse(commented)
+    assert equivalent(module, parse(text))
+    for printed in (to_text(module), through_mlir(module)):
+        assert sorted(re.findall("//.*", printed)) == sorted(re.findall("//.*", commented))
+        assert to_text(parse(printed)) == printed
+
+
+def test_a_comment_within_an_op_goes_above_it():
+    typed = program(DATA.replace(" : ", " // Typed.\n : "), '() = "pd_op.if" (%0) {} -> // Why.', "{ } else { }")
+    assert to_text(parse(typed)) == program(
+        "// Typed.", DATA, "// Why.", '() = "pd_op.if" (%0) {} ->  {', "} else {", "}"
+    )
+
+
+@pytest.mark.parametrize("prefix", ["pd_op.", "builtin.", ""])
+@pytest.mark.parametrize(
+    "value",
+    [
+        *("(Int32)2", "(Index)2", "(Float)1", "(Double)1", "2.0", "0x0", "(Pointer)0", "(Complex64)real:1 imag:2"),
+        *("(pd_op.IntArray)[2]", "(pd_op.DataType)mine", "(pd_op.DataLayout)mine", "[true,1,(Float)0.1]"),
+    ],
+)
+def test_what_one_style_takes_from_another_is_not_lost(prefix, value):
+    module = parse(
+        program(
+            f"^kw:%kwarg_x {{a:{value}}}",
+            DATA.replace("tensor", prefix + "tensor"),
+            f'() = "pd_op.if" (%0) {{stop_gradient:{value}}} -> {{ }} else {{ }}',
+            f'() = "pd_op.pylayer" (%0) {{}} -> {{ ^%inner {{b:{value}}} }}',
+        )
+    )
+    assert equivalent(parse(to_text(module)), module)
