@@ -11,6 +11,7 @@ from ..ir import (
     FloatType,
     IntegerType,
     NoCustomForm,
+    Operands,
     Operation,
     Printer,
     Region,
@@ -18,7 +19,7 @@ from ..ir import (
     Value,
 )
 from ..ir.diagnostics import counted
-from ._elementwise import enumeration
+from ._kinds import enumeration
 
 # How an atomic update or a parallel reduction combines two values. MLIR stores the position in this list.
 COMBINERS = (
@@ -26,6 +27,13 @@ COMBINERS = (
     *("minimumf", "minnumf", "mins", "minu", "mulf", "muli", "ori", "xori"),
 )
 COMBINER = enumeration(COMBINERS)
+
+
+class HandingBack(Operation):
+    """Ends a region, and hands these values to the op around it."""
+
+    values = Operands()
+    format = "attr-dict{ $values : type($values)}"
 
 
 class CountedLoop(Operation):

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, Self
 
 from attrs import evolve, field, frozen
 
 from ..ir import (
     Attribute,
+    Commutative,
     Constraint,
     FloatType,
     Grammar,
     IndexType,
-    IntegerAttr,
     IntegerType,
     Misread,
     Operand,
@@ -28,7 +28,6 @@ from ..ir import (
     VectorType,
     did_you_mean,
     i1,
-    i64,
     kinds,
 )
 
@@ -63,20 +62,14 @@ def shapes_agree(first: Sequence[int | None] | None, second: Sequence[int | None
     )
 
 
-FLOATS = Constraint("a float, or a tensor or vector of floats,", lambda type: isinstance(scalar_of(type), FloatType))
-INTEGERS = Constraint(
-    "a signless integer or an index, or a tensor or vector of them,", lambda type: is_signless_or_index(scalar_of(type))
-)
-SIZED_INTEGERS = Constraint(
-    "a signless integer, or a tensor or vector of them,", lambda type: is_signless(scalar_of(type))
-)
-BOOLEANS = Constraint("i1, or a tensor or vector of i1,", lambda type: scalar_of(type) == i1)
+def _scalars(noun: str, accepts: Callable[[Type], bool]) -> Constraint:
+    return Constraint(f"{noun} (or a tensor or vector of them)", lambda type: accepts(scalar_of(type)))
 
 
-def enumeration(words: Sequence[str], type: Type = i64) -> kinds.Kind[str]:
-    """Stored as its position. It may be typed in quotes, as older files do."""
-    bare = kinds.keyword(words, lambda word: IntegerAttr(words.index(word), type))
-    return kinds.Kind(bare.description, bare.wrap, bare.unwrap, "KEY", bare.spell)
+FLOATS = _scalars("a float", lambda type: isinstance(type, FloatType))
+INTEGERS = _scalars("a signless integer or an index", is_signless_or_index)
+SIZED_INTEGERS = _scalars("a signless integer", is_signless)
+BOOLEANS = _scalars("an i1", lambda type: type == i1)
 
 
 def _words(words: Iterable[str]) -> frozenset[str]:
@@ -127,6 +120,8 @@ class OverflowAttr(Flags):
 
 
 FASTMATH = Property(kinds.bare(FastMathAttr), default=FastMathAttr(), stored=True)
+OVERFLOW = Property(kinds.bare(OverflowAttr), key="overflowFlags", default=OverflowAttr(), stored=True)
+COMMUTES = (Pure, Commutative)
 
 
 def check_shapes(op: Operation) -> None:

@@ -17,20 +17,20 @@ from ..ir import (
     Property,
     Reader,
     Value,
-    i32,
     index,
     kinds,
 )
+from ._kinds import I32, I64
 
 RANKED = Constraint("a ranked memref", lambda type: isinstance(type, MemRefType) and type.shape is not None)
 
 
 def _alignment(attribute: Attribute) -> int | None:
-    number = attribute.value if isinstance(attribute, IntegerAttr) else 0
+    number = I64.unwrap(attribute) or 0
     return number if number > 0 and number.bit_count() == 1 else None
 
 
-ALIGNMENT = Property(kinds.Kind("a power of two", IntegerAttr, _alignment), default=None)
+ALIGNMENT = Property(kinds.Kind("an i64 power of two", IntegerAttr, _alignment), default=None)
 
 
 def memref_type(value: Value) -> MemRefType:
@@ -51,7 +51,7 @@ class Prefetch(Operation):
     memref = Operand(RANKED)
     indices = Operands(index)
     is_write = Property(bool, key="isWrite")
-    locality = Property(kinds.integer(i32), key="localityHint")
+    locality = Property(I32, key="localityHint")
     is_data = Property(bool, key="isDataCache")
 
     @staticmethod

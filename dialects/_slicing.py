@@ -1,4 +1,4 @@
-"""What `tensor` and `memref` share: lists that mix integers and values, slices, and regrouped dimensions.
+"""What `tensor` and `memref` share: families of ops, and the lists that mix integers and values.
 
 MLIR stores a mixed list such as `[0, %i]` as operands for its values, and an array with DYNAMIC in their places.
 """
@@ -25,6 +25,7 @@ from ..ir import (
     kinds,
 )
 from ..ir.diagnostics import counted
+from ._kinds import I64
 
 DYNAMIC = -(2**63)
 Mixed = Sequence[int | Value]
@@ -34,7 +35,7 @@ Groups = Sequence[Sequence[int]]
 MIXED_RULE = '\nmixed: "[" ((INTEGER | VALUE) ("," (INTEGER | VALUE))*)? "]"\n'
 # The same in round brackets, as the rule `round_mixed`.
 ROUND_MIXED_RULE = MIXED_RULE.replace("mixed", "round_mixed").replace("[", "(").replace("]", ")")
-REASSOCIATION: kinds.Kind[Any] = kinds.list_of(kinds.list_of(int))
+REASSOCIATION: kinds.Kind[Any] = kinds.list_of(kinds.list_of(I64))
 SLICE_KEYS = ("static_offsets", "static_sizes", "static_strides")
 
 
@@ -142,6 +143,25 @@ class SourceOp(Operation):
     source = Operand()
 
 
+class SizeQuery(SourceOp):
+    dimension, result = Operand(index), Result(index)
+    traits, format = (Pure,), "attr-dict $source, $dimension : type($source)"
+
+    def verify(self) -> None:
+        if shaped(self.source).shape == ():
+            raise self.error(f"needs a source that has dimensions, not {self.source.type}")
+
+
+class RankQuery(SourceOp):
+    result = Result(index)
+    traits, format = (Pure,), "$source : type($source)"
+
+
+class Retyping(SourceOp):
+    result = Result()
+    traits, format = (Pure,), "$source : type($source) to type($result)"
+
+
 class ExtractionOp(SliceOp, SourceOp):
     """An op that gives a slice of its source."""
 
@@ -158,6 +178,16 @@ class ExtractionOp(SliceOp, SourceOp):
         printer.write(" ", self.source)
         self.print_slice(printer)
         printer.write(" : ", self.source.type, " to ", self.result.type)
+
+
+class CollapseOp(SourceOp):
+    """An op that merges each group of dimensions into one."""
+
+    reassociation, result = Property(REASSOCIATION), Result()
+    traits, format = (Pure,), "$source $reassociation : type($source) into type($result)"
+
+    def verify(self) -> None:
+        _check_reassociation(self, self.reassociation, shaped(self.source), shaped(self.result))
 
 
 class ExpansionOp(Operation):
@@ -188,8 +218,10 @@ class ExpansionOp(Operation):
         printer.write(" : ", self.source.type, " into ", self.result.type)
 
     def verify(self) -> None:
-        check_output_shape(self, shaped(self.result))
-        check_reassociation(self, self.reassociation, shaped(self.result), shaped(self.source))
+        expanded = shaped(self.result)
+        if len(self.mixed_output_shape) != expanded.rank:
+            raise self.error(f"needs {counted(expanded.rank, 'size')} in its output_shape, for {expanded}")
+        _check_reassociation(self, self.reassociation, expanded, shaped(self.source))
 
 
 def dropped_dimensions(sizes: Sequence[int | None], reduced: Sequence[int | None]) -> list[int] | None:
@@ -209,7 +241,7 @@ def collapsed_shape(shape: Sequence[int | None], groups: Groups) -> tuple[int | 
     return tuple(None if None in part else math.prod(part) for part in parts)
 
 
-def check_reassociation(op: Operation, groups: Groups, expanded: ShapedType, collapsed: ShapedType) -> None:
+def _check_reassociation(op: Operation, groups: Groups, expanded: ShapedType, collapsed: ShapedType) -> None:
     """Each dimension of `collapsed` is the product of one run of the dimensions of `expanded`."""
     if expanded.element != collapsed.element:
         raise op.error(f"cannot change the element type between {expanded.element} and {collapsed.element}")
@@ -223,9 +255,3 @@ def check_reassociation(op: Operation, groups: Groups, expanded: ShapedType, col
     for at, size in enumerate(collapsed_shape(expanded.dims, groups)):
         if size != collapsed.dims[at]:
             raise op.error(f"needs size {'?' if size is None else size} in dimension {at} of {collapsed}")
-
-
-def check_output_shape(op: Operation, expanded: ShapedType) -> None:
-    """An op's mixed list `output_shape` has an item for each dimension of its result."""
-    if len(mixed(op, "output_shape")) != expanded.rank:
-        raise op.error(f"needs {counted(expanded.rank, 'size')} in its output_shape, for {expanded}")

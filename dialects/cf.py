@@ -34,6 +34,7 @@ from ..ir.attributes import fit_integer
 from ..ir.diagnostics import counted
 from ..ir.elements import pack
 from ._control import listed, types_of
+from ._kinds import all_words
 
 __all__ = ["AssertOp", "BranchOp", "CondBranchOp", "SwitchOp"]
 
@@ -122,7 +123,7 @@ class SwitchOp(_Jump, name="cf.switch"):
     )
 
     @staticmethod
-    def define(
+    def of(
         selector: Value,
         default: Edge,
         cases: Sequence[tuple[int, Edge]],
@@ -142,8 +143,7 @@ class SwitchOp(_Jump, name="cf.switch"):
 
     @property
     def cases(self) -> list[int]:
-        values = self.case_values
-        return [] if values is None else values.words() * (values.type.size if values.is_splat else 1)
+        return [] if self.case_values is None else all_words(self.case_values)
 
     @property
     def edges(self) -> list[Edge]:
@@ -158,7 +158,7 @@ class SwitchOp(_Jump, name="cf.switch"):
 
         selector, type, default, cases, attributes = parts
         cases = [(number, edge(*target)) for number, target in cases]
-        return cls.define(reader.operand(selector, type), edge(*default), cases, attributes)
+        return cls.of(reader.operand(selector, type), edge(*default), cases, attributes)
 
     def print(self, printer: Printer) -> None:
         cases = self.cases

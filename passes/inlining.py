@@ -25,7 +25,8 @@ def inline(module: Operation, *, limit: int = 2_000_000) -> bool:
         inliner.flatten(op for op in module.walk() if isinstance(op, CallOp) and _function_of(op) not in helpers)
         erase_unreferenced(module, helpers)
         inliner.flatten(op for op in module.walk() if isinstance(op, CallOp))
-        return erase_unreferenced(module, helpers) or inliner.changed or any(it.parent is None for it in helpers)
+        erase_unreferenced(module, helpers)
+        return inliner.changed or any(helper.parent is None for helper in helpers)
 
 
 def _function_of(op: Operation) -> FuncOp | None:

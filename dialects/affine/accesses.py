@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 
 from ...ir import (
     AffineMap,
+    Constraint,
     Discardable,
     Grammar,
-    MemRefType,
     NoCustomForm,
     Operand,
     Operands,
@@ -28,6 +28,7 @@ from .._memory import RANKED, Prefetch, memref_type
 from .inputs import SUBSCRIPTS, check_inputs, read_spelled, subscripts_text
 
 Access = tuple[Value, AffineMap, Sequence[Value]]
+_VECTOR = Constraint("a vector that has dimensions", lambda type: isinstance(type, VectorType) and type.rank > 0)
 
 
 def _check_access(op: Operation, memref: Value, map: AffineMap, inputs: Sequence[Value], strict: bool = True) -> None:
@@ -96,7 +97,7 @@ class StoreOp(Operation, name="affine.store"):
 class VectorLoadOp(LoadOp, name="affine.vector_load"):
     """A vector of the elements of a memref, from the results of a map on."""
 
-    result = Result(VectorType)
+    result = Result(_VECTOR)
     grammar = Grammar('start: VALUE SUBSCRIPTS [DICTIONARY] ":" TYPE "," TYPE', SUBSCRIPTS=SUBSCRIPTS)
 
     def print(self, printer: Printer) -> None:
@@ -111,7 +112,7 @@ class VectorLoadOp(LoadOp, name="affine.vector_load"):
 class VectorStoreOp(StoreOp, name="affine.vector_store"):
     """Writes a vector to a memref, from the results of a map on."""
 
-    value = Operand(VectorType)
+    value = Operand(_VECTOR)
     grammar = Grammar('start: VALUE "," VALUE SUBSCRIPTS [DICTIONARY] ":" TYPE "," TYPE', SUBSCRIPTS=SUBSCRIPTS)
 
     def print(self, printer: Printer) -> None:
@@ -184,8 +185,8 @@ class _Dma(Operation):
     def verify(self) -> None:
         accesses, counts = self.divided()
         for memref, map, inputs in accesses:
-            if not isinstance(memref.type, MemRefType):
-                raise self.error(f"needs a memref before each list of subscripts, not {memref.type}")
+            if not RANKED.accepts(memref.type):
+                raise self.error(f"needs a ranked memref before each list of subscripts, not {memref.type}")
             check_inputs(self, map, inputs, strict=False)
         if len(counts) not in self.count_lengths:
             wanted = " or ".join(str(length) for length in self.count_lengths)

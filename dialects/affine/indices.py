@@ -6,7 +6,9 @@ from typing import Any
 
 from ...ir import (
     AffineMap,
+    Attribute,
     Grammar,
+    IntegerAttr,
     NoCustomForm,
     Operand,
     Operands,
@@ -17,6 +19,8 @@ from ...ir import (
     Reader,
     Result,
     Results,
+    UnitAttr,
+    i1,
     index,
     kinds,
 )
@@ -107,16 +111,28 @@ class DelinearizeIndexOp(Operation, name="affine.delinearize_index"):
             raise self.error("needs positive sizes in its basis")
 
 
+_WORD = kinds.flag("disjoint")
+_MEANINGS: dict[Attribute, bool] = {UnitAttr(): True, IntegerAttr(1, i1): True, IntegerAttr(0, i1): False}
+# Unlike other flags, MLIR stores this one when it is off, too.
+_DISJOINT = kinds.Kind(
+    "a unit or a boolean",
+    lambda on: UnitAttr() if on else IntegerAttr(0, i1),
+    _MEANINGS.get,
+    _WORD.syntax,
+    _WORD.spell,
+)
+
+
 class LinearizeIndexOp(Operation, name="affine.linearize_index"):
     """The position of some indices in row-major order. `disjoint` promises that each is within its size."""
 
     indices, result = Operands(index), Result(index)
     basis, static_basis = Operands(index), Property(kinds.integers())
-    disjoint = Property(kinds.flag("disjoint"), default=False)
+    disjoint = Property(_DISJOINT, default=False, stored=True)
     traits = (Pure,)
     grammar = Grammar(
         'start: [DISJOINT] "[" [VALUES] "]" "by" round_mixed [DICTIONARY] ":" TYPE' + ROUND_MIXED_RULE,
-        DISJOINT=disjoint.kind.syntax,
+        DISJOINT=_DISJOINT.syntax,
     )
 
     @classmethod

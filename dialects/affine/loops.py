@@ -41,6 +41,7 @@ from ...ir.elements import pack
 from .._control import (
     COMBINER,
     CountedLoop,
+    HandingBack,
     arrow_text,
     assignments_text,
     carried_arguments,
@@ -53,6 +54,7 @@ from .._control import (
     print_branches,
     types_of,
 )
+from .._kinds import I64, INDEX, all_words
 from .inputs import APPLIED, Applied, applied_text, check_inputs, read_applied, read_spelled, spelled_groups
 
 Bound = int | Value | tuple[AffineMap, Sequence[Value]]
@@ -60,12 +62,10 @@ _YIELDING = (Pure, SingleBlock, EndsWith("affine.yield", implicit=True))
 _ONE_SYMBOL = AffineMap(0, [AffineSymbol(0)], 1)
 
 
-class YieldOp(Operation, name="affine.yield"):
+class YieldOp(HandingBack, name="affine.yield"):
     """Ends a region, and hands these values to the op around it."""
 
-    values = Operands()
     traits = (Pure, Terminator, HasParent("affine.for", "affine.if", "affine.parallel"))
-    format = "attr-dict{ $values : type($values)}"
 
 
 def _as_map(bound: Bound) -> tuple[AffineMap, Sequence[Value]]:
@@ -103,7 +103,7 @@ class ForOp(CountedLoop, name="affine.for"):
 
     lower_map, lower_inputs = Property(AffineMap, key="lowerBoundMap"), Operands(index)
     upper_map, upper_inputs = Property(AffineMap, key="upperBoundMap"), Operands(index)
-    step = Property(kinds.integer(index))
+    step = Property(INDEX)
     inits = Operands()
     body = Body()
     outputs = Results(like="inits", by=tuple)
@@ -197,10 +197,6 @@ def _group_sizes(sizes: Sequence[int]) -> DenseElementsAttr:
     return DenseElementsAttr(TensorType([len(sizes)], i32), pack(sizes, i32))
 
 
-def _sizes(groups: DenseElementsAttr) -> list[int]:
-    return groups.words() * (groups.type.size if groups.is_splat else 1)
-
-
 def _constants(*steps: AffineExpr) -> list[int]:
     for step in steps:
         if not isinstance(step, AffineConstant):
@@ -215,7 +211,7 @@ class ParallelOp(Operation, name="affine.parallel"):
     lower_groups = Property(DenseElementsAttr, key="lowerBoundsGroups")
     upper_map = Property(AffineMap, key="upperBoundsMap")
     upper_groups = Property(DenseElementsAttr, key="upperBoundsGroups")
-    steps = Property(kinds.list_of(int))
+    steps = Property(kinds.list_of(I64))
     reductions = Property(kinds.list_of(COMBINER))
     inputs = Operands(index)
     body = Body()
@@ -241,8 +237,8 @@ class ParallelOp(Operation, name="affine.parallel"):
         """For the lower bounds and the upper: the map, how many of its results bound each counter, and its inputs."""
         split = self.lower_map.num_dims + self.lower_map.num_symbols
         return [
-            (self.lower_map, _sizes(self.lower_groups), self.inputs[:split]),
-            (self.upper_map, _sizes(self.upper_groups), self.inputs[split:]),
+            (self.lower_map, all_words(self.lower_groups), self.inputs[:split]),
+            (self.upper_map, all_words(self.upper_groups), self.inputs[split:]),
         ]
 
     @classmethod
@@ -258,9 +254,13 @@ class ParallelOp(Operation, name="affine.parallel"):
         return cls(*fields, steps, reductions or (), inputs, body, types, attributes=attributes)
 
     def print(self, printer: Printer) -> None:
-        if any(groups != _group_sizes(_sizes(groups)) for groups in (self.lower_groups, self.upper_groups)):
+        if any(groups != _group_sizes(all_words(groups)) for groups in (self.lower_groups, self.upper_groups)):
             raise NoCustomForm
-        printer.write(f" ({printer.join(self.body.block.arguments)})")
+        counters = self.body.block.arguments
+        # A step is read as a minus sign and a positive index, and the least index has no such counterpart.
+        if -(2**63) in self.steps or any(counter.type != index for counter in counters):
+            raise NoCustomForm
+        printer.write(f" ({printer.join(counters)})")
         for lead, word, (map, sizes, inputs) in zip(("=", "to"), ("max", "min"), self.bounds, strict=True):
             groups = zip(spelled_groups(printer, map, inputs, sizes), sizes, strict=True)
             printer.write(f" {lead} ({', '.join(text if size == 1 else f'{word}({text})' for text, size in groups)})")
@@ -287,4 +287,7 @@ class ParallelOp(Operation, name="affine.parallel"):
             raise self.error(f"needs a reduction for each of its {counted(len(self.results), 'result')}")
         for combiner, type in zip(self.reductions, self.result_types, strict=True):
             check_combiner(self, str(combiner), type)
-        check_yield(self, only_block(self, self.body, [index] * count), self.result_types)
+        # MLIR counts the counters, whatever their types.
+        counters = types_of(self.body.blocks[0].arguments) if self.body.blocks else ()
+        block = only_block(self, self.body, counters if len(counters) == count else [index] * count)
+        check_yield(self, block, self.result_types)

@@ -1,5 +1,37 @@
 """Structured ops on tensors and memrefs: loop nests given by affine maps and a scalar body."""
 
+from .convolutions import (
+    Conv1DNcwFcwOp,
+    Conv1DNwcWcfOp,
+    Conv1DOp,
+    Conv2DNchwFchwOp,
+    Conv2DNchwFchwQOp,
+    Conv2DNgchwFgchwOp,
+    Conv2DNgchwGfchwOp,
+    Conv2DNgchwGfchwQOp,
+    Conv2DNhwcFhwcOp,
+    Conv2DNhwcFhwcQOp,
+    Conv2DNhwcHwcfOp,
+    Conv2DNhwcHwcfQOp,
+    Conv2DNhwgcGfhwcOp,
+    Conv2DNhwgcGfhwcQOp,
+    Conv2DOp,
+    Conv3DNcdhwFcdhwOp,
+    Conv3DNdhwcDhwcfOp,
+    Conv3DNdhwcDhwcfQOp,
+    Conv3DOp,
+    DepthwiseConv1DNcwCwOp,
+    DepthwiseConv1DNwcWcmOp,
+    DepthwiseConv1DNwcWcOp,
+    DepthwiseConv2DNchwChwOp,
+    DepthwiseConv2DNhwcHwcmOp,
+    DepthwiseConv2DNhwcHwcmQOp,
+    DepthwiseConv2DNhwcHwcOp,
+    DepthwiseConv2DNhwcHwcQOp,
+    DepthwiseConv3DNcdhwCdhwOp,
+    DepthwiseConv3DNdhwcDhwcmOp,
+    DepthwiseConv3DNdhwcDhwcOp,
+)
 from .elementwise import (
     AbsOp,
     AddOp,
@@ -30,6 +62,26 @@ from .elementwise import (
     TanhOp,
 )
 from .named import TypeFnAttr
+from .packing import PackOp, UnPackOp
+from .poolings import (
+    PoolingNchwMaxOp,
+    PoolingNchwSumOp,
+    PoolingNcwMaxOp,
+    PoolingNcwSumOp,
+    PoolingNdhwcMaxOp,
+    PoolingNdhwcMinOp,
+    PoolingNdhwcSumOp,
+    PoolingNhwcMaxOp,
+    PoolingNhwcMaxUnsignedOp,
+    PoolingNhwcMinOp,
+    PoolingNhwcMinUnsignedOp,
+    PoolingNhwcSumOp,
+    PoolingNwcMaxOp,
+    PoolingNwcMaxUnsignedOp,
+    PoolingNwcMinOp,
+    PoolingNwcMinUnsignedOp,
+    PoolingNwcSumOp,
+)
 from .products import (
     BatchMatmulOp,
     BatchMatvecOp,
@@ -47,7 +99,7 @@ from .products import (
 )
 from .shaped import BroadcastOp, MapOp, ReduceOp, SoftmaxOp, TransposeOp
 from .structured import GenericOp, IndexOp, IteratorTypeAttr, StructuredOp, YieldOp
-from .windows import WINDOW_OPS
+from .winograd import WinogradFilterTransformOp, WinogradInputTransformOp, WinogradOutputTransformOp
 
 __all__ = [
     "AbsOp",
@@ -60,7 +112,37 @@ __all__ = [
     "BroadcastOp",
     "CeilOp",
     "ContractOp",
+    "Conv1DNcwFcwOp",
+    "Conv1DNwcWcfOp",
+    "Conv1DOp",
+    "Conv2DNchwFchwOp",
+    "Conv2DNchwFchwQOp",
+    "Conv2DNgchwFgchwOp",
+    "Conv2DNgchwGfchwOp",
+    "Conv2DNgchwGfchwQOp",
+    "Conv2DNhwcFhwcOp",
+    "Conv2DNhwcFhwcQOp",
+    "Conv2DNhwcHwcfOp",
+    "Conv2DNhwcHwcfQOp",
+    "Conv2DNhwgcGfhwcOp",
+    "Conv2DNhwgcGfhwcQOp",
+    "Conv2DOp",
+    "Conv3DNcdhwFcdhwOp",
+    "Conv3DNdhwcDhwcfOp",
+    "Conv3DNdhwcDhwcfQOp",
+    "Conv3DOp",
     "CopyOp",
+    "DepthwiseConv1DNcwCwOp",
+    "DepthwiseConv1DNwcWcOp",
+    "DepthwiseConv1DNwcWcmOp",
+    "DepthwiseConv2DNchwChwOp",
+    "DepthwiseConv2DNhwcHwcOp",
+    "DepthwiseConv2DNhwcHwcQOp",
+    "DepthwiseConv2DNhwcHwcmOp",
+    "DepthwiseConv2DNhwcHwcmQOp",
+    "DepthwiseConv3DNcdhwCdhwOp",
+    "DepthwiseConv3DNdhwcDhwcOp",
+    "DepthwiseConv3DNdhwcDhwcmOp",
     "DivOp",
     "DivUnsignedOp",
     "DotOp",
@@ -83,6 +165,24 @@ __all__ = [
     "Mmt4DOp",
     "MulOp",
     "NegFOp",
+    "PackOp",
+    "PoolingNchwMaxOp",
+    "PoolingNchwSumOp",
+    "PoolingNcwMaxOp",
+    "PoolingNcwSumOp",
+    "PoolingNdhwcMaxOp",
+    "PoolingNdhwcMinOp",
+    "PoolingNdhwcSumOp",
+    "PoolingNhwcMaxOp",
+    "PoolingNhwcMaxUnsignedOp",
+    "PoolingNhwcMinOp",
+    "PoolingNhwcMinUnsignedOp",
+    "PoolingNhwcSumOp",
+    "PoolingNwcMaxOp",
+    "PoolingNwcMaxUnsignedOp",
+    "PoolingNwcMinOp",
+    "PoolingNwcMinUnsignedOp",
+    "PoolingNwcSumOp",
     "PowFOp",
     "QuantizedBatchMatmulOp",
     "QuantizedMatmulOp",
@@ -99,13 +199,10 @@ __all__ = [
     "TanhOp",
     "TransposeOp",
     "TypeFnAttr",
+    "UnPackOp",
     "VecmatOp",
+    "WinogradFilterTransformOp",
+    "WinogradInputTransformOp",
+    "WinogradOutputTransformOp",
     "YieldOp",
 ]
-
-
-def __getattr__(name: str) -> type[StructuredOp]:
-    """The convolutions and poolings, by MLIR's names for them, such as `Conv2DNhwcHwcfOp`."""
-    if name not in WINDOW_OPS:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return WINDOW_OPS[name]

@@ -6,20 +6,7 @@ from typing import ClassVar
 
 from attrs import field, frozen
 
-from ...ir import (
-    AffineMap,
-    Attribute,
-    Builder,
-    MemRefType,
-    Property,
-    TensorType,
-    Type,
-    Value,
-    f64,
-    i32,
-    i64,
-    kinds,
-)
+from ...ir import AffineMap, Attribute, Builder, MemRefType, Property, TensorType, Type, Value, f64, i32, i64, kinds
 from ...ir.diagnostics import counted
 from .. import arith
 from .named import CAST, NamedOp, RemappableOp

@@ -28,8 +28,18 @@ from ...ir import (
     kinds,
 )
 from ...ir.locations import SourceLocation
+from .._control import listed, types_of
 from .scalars import apply, cast
-from .structured import MAPS, OPERAND_RULES, SegmentedOp, StructuredOp, Values, computed_block, read_operands
+from .structured import (
+    MAPS,
+    OPERAND_RULES,
+    SegmentedOp,
+    StructuredOp,
+    Values,
+    computed_block,
+    plain_maps,
+    read_operands,
+)
 
 _CASTS = ("cast_signed", "cast_unsigned")
 # In a formula, each capital is a window: a position in the output, and a tap of the filter.
@@ -114,8 +124,8 @@ class ImpliedOp(StructuredOp):
         except DiagnosticError:
             fits = False
         if not fits:
-            types = ", ".join(str(argument.type) for argument in block.arguments)
-            raise ValueError(f"'{self.name}' is not defined for elements of the types ({types})")
+            types = listed(types_of(block.arguments))
+            raise ValueError(f"'{self.name}' is not defined for elements of the types {types}")
         return block
 
     def require_implied_body(self) -> None:
@@ -184,7 +194,7 @@ class RemappableOp(NamedOp):
         maps = self.indexing_maps or self.usual_maps()
         if maps is None:
             raise self.error("needs 'indexing_maps'")
-        return maps
+        return plain_maps(maps)
 
     def settings(self) -> dict[str, Attribute]:
         if self.indexing_maps is None:

@@ -34,8 +34,8 @@ class _ContractionOp(RemappableOp):
 
     def verify(self) -> None:
         super().verify()
-        if any(map.selection is None for map in self.maps):
-            raise self.error("takes only maps whose results are plain loops")
+        if any(len(set(map.selection or ())) < len(map.results) for map in self.maps):
+            raise self.error("takes only maps whose results are plain and distinct loops")
         for usual, map in zip(self.usual_maps() or (), self.maps[:2], strict=False):
             if map.num_dims != usual.num_dims or not set(map.results) <= set(usual.results):
                 raise self.error(f"takes only maps that reorder or leave out the results of {usual}")
@@ -43,6 +43,14 @@ class _ContractionOp(RemappableOp):
 
 class ContractOp(_ContractionOp, name="linalg.contract"):
     """Sums products over the loops that the output's map leaves out."""
+
+    def verify(self) -> None:
+        super().verify()
+        lhs, rhs, output = (set(map.results) for map in self.maps)
+        if lhs - output != rhs - output or lhs <= output:
+            raise self.error("needs one or more loops that its output leaves out, and both inputs must have them all")
+        if not output <= lhs | rhs:
+            raise self.error("needs each loop of its output in an input too")
 
 
 class MatmulOp(_ContractionOp, name="linalg.matmul"):

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from ...ir import (
     AffineMap,
     Argument,
+    Attribute,
     Block,
     Builder,
     Constraint,
@@ -31,15 +32,16 @@ from ...ir import (
 )
 from ...ir.verifier import LocalChecker
 from .._elementwise import shapes_agree
+from .._kinds import I64
 from .named import ImpliedOp, is_annotated
-from .structured import OPERAND_RULES, StructuredOp, YieldOp, read_operands, scalar_type, shape_of
+from .structured import OPERAND_RULES, StructuredOp, YieldOp, check_outputs, read_operands, scalar_type, shape_of
 
 _ARRAYS = Constraint(
     "a ranked tensor or a memref", lambda type: isinstance(type, TensorType | MemRefType) and type.shape is not None
 )
 _DIMENSIONS = kinds.integers()
 _BODY_RULES = """
-payload: "{" NAME [DICTIONARY] "}"
+payload: "{" NAME [DICTIONARY] "}" [DICTIONARY]
 arguments: "(" (typed_argument ("," typed_argument)*)? ")"
 """
 
@@ -60,8 +62,8 @@ class _UnsegmentedOp(StructuredOp):
     @classmethod
     def _read(cls, reader: Reader, ins: Any, outs: Any) -> list[list[Value]]:
         inputs, outputs = read_operands(reader, ins, outs)
-        if len(outputs) != (len(inputs) if cls is ReduceOp else 1):
-            raise ValueError(f"this op takes one output{' for each input' if cls is ReduceOp else ''}")
+        if len(outputs) != 1:
+            raise ValueError("this op takes one output")
         return [inputs, outputs]
 
     def check_arity(self) -> None:
@@ -94,7 +96,7 @@ class _CombiningOp(_UnsegmentedOp):
             return body
         if body is not None or payload is None:
             raise ValueError("this op takes either a body, or the name of one op in braces")
-        name, attributes = payload
+        name, attributes, _ = payload
         block = Block(map(scalar_type, operands))
         if not block.arguments:
             raise ValueError(f"'{name}' needs operands in ins(...) and outs(...) to work on")
@@ -131,9 +133,14 @@ class _CombiningOp(_UnsegmentedOp):
         printer.write(dimensions)
         printer.attribute_dict(self, ("dimensions",) if dimensions else ())
         if payload is None:
-            printer.newline(1)
-            printer.write(f"({', '.join(map(printer.argument, self.body.block.arguments))}) ")
+            printer.write(f" ({', '.join(map(printer.argument, self.body.block.arguments))}) ")
             printer.region(self.body, arguments=False)
+
+
+def _gathered(payload: Any, attributes: dict[str, Attribute] | None) -> dict[str, Attribute]:
+    """The op's own attributes may follow the payload, as well as the operands."""
+    early = payload[-1] if payload else None
+    return (early or {}) | (attributes or {})
 
 
 def _entry(*arguments: Argument) -> Entry:
@@ -159,7 +166,9 @@ class MapOp(_CombiningOp, name="linalg.map"):
     def parse(cls, reader: Reader, parts: list[Any]) -> Operation:
         payload, ins, outs, attributes, _, body = parts
         inputs, outputs = cls._read(reader, ins, outs)
-        return cls(inputs, outputs, cls._body(inputs + outputs, payload, body), attributes=attributes)
+        return cls(
+            inputs, outputs, cls._body(inputs + outputs, payload, body), attributes=_gathered(payload, attributes)
+        )
 
     def print(self, printer: Printer) -> None:
         self._print(printer)
@@ -197,9 +206,11 @@ class ReduceOp(_CombiningOp, name="linalg.reduce"):
     @classmethod
     def parse(cls, reader: Reader, parts: list[Any]) -> Operation:
         payload, ins, outs, dimensions, attributes, _, body = parts
-        inputs, outputs = cls._read(reader, ins, outs)
+        inputs, outputs = read_operands(reader, ins, outs)
+        if len(inputs) != len(outputs):
+            raise ValueError("this op takes one output for each input")
         body = cls._body(inputs + outputs, payload, body)
-        return cls(inputs, outputs, body, dimensions=dimensions, attributes=attributes)
+        return cls(inputs, outputs, body, dimensions=dimensions, attributes=_gathered(payload, attributes))
 
     def print(self, printer: Printer) -> None:
         self._print(printer, f" dimensions = {list(self.dimensions)}")
@@ -273,7 +284,7 @@ class BroadcastOp(_RearrangingOp, name="linalg.broadcast"):
 class SoftmaxOp(Operation, name="linalg.softmax"):
     """The softmax along one dimension. It takes several loop nests, so it is not a structured op."""
 
-    input, output, dimension, result_tensors = Operand(_ARRAYS), Operand(_ARRAYS), Property(int), Results(TensorType)
+    input, output, dimension, result_tensors = Operand(_ARRAYS), Operand(_ARRAYS), Property(I64), Results(TensorType)
     traits = (PureOnTensors,)
     format = (
         "attr-dict dimension($dimension) ins($input : type($input)) outs($output : type($output))"
@@ -282,6 +293,7 @@ class SoftmaxOp(Operation, name="linalg.softmax"):
 
     def verify(self) -> None:
         input, output = self.input, self.output
+        check_outputs(self, [output])
         if scalar_type(input) != scalar_type(output) or not shapes_agree(shape_of(input), shape_of(output)):
             raise self.error(f"cannot put the softmax of {input.type} into {output.type}")
         if not 0 <= self.dimension < len(shape_of(input)):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from ...ir import (
     AffineBinary,
@@ -44,6 +44,9 @@ from ...ir import (
 )
 from ...ir.diagnostics import counted, misspelling
 from ...ir.locations import UNKNOWN_LOCATION
+from .._control import listed, types_of
+from .._kinds import I64
+from .._linear import linear_terms
 
 Values = Value | Sequence[Value]
 # Called with a builder and one scalar for each operand. It gives one scalar for each output.
@@ -55,6 +58,7 @@ outs: "outs" "(" [VALUES ":" TYPES] ")"
 """
 MAPS: kinds.Kind[Any] = kinds.list_of(AffineMap)
 _ITERATORS = ("parallel", "reduction")
+_LEADING_KEYS = ("doc", "indexing_maps", "iterator_types", "library_call")
 
 
 @frozen
@@ -68,7 +72,7 @@ class IteratorTypeAttr(Attribute):
 _ITERATOR_TYPES: kinds.Kind[Any] = kinds.list_of(kinds.keyword(_ITERATORS, IteratorTypeAttr))
 
 
-def _listed(values: Values) -> list[Value]:
+def _as_list(values: Values) -> list[Value]:
     return [values] if isinstance(values, Value) else list(values)
 
 
@@ -81,10 +85,39 @@ def scalar_type(value: Value) -> Type:
     return value.type.element if isinstance(value.type, TensorType | MemRefType) else value.type
 
 
+def _plainest(result: AffineExpr) -> AffineExpr:
+    terms = linear_terms(result) if isinstance(result, AffineBinary) else None
+    match list(terms.items()) if terms else None:
+        case [(int(loop), 1)]:
+            return AffineDim(loop)
+    return result
+
+
+def plain_maps(maps: Sequence[AffineMap]) -> tuple[AffineMap, ...]:
+    """The maps with each result that comes to a loop, as `i floordiv 1` does, written as that loop."""
+    return tuple(map(_plain_map, maps))
+
+
+def _plain_map(given: AffineMap) -> AffineMap:
+    results = tuple(map(_plainest, given.results))
+    return given if results == given.results else evolve(given, results=results)
+
+
 def computed_block(operands: Sequence[Value], compute: Computation) -> Block:
     block = Block(map(scalar_type, operands))
-    block.append(YieldOp(_listed(compute(Builder(block), *block.arguments))))
+    block.append(YieldOp(_as_list(compute(Builder(block), *block.arguments))))
     return block
+
+
+def check_outputs(op: Operation, outputs: Sequence[Value]) -> None:
+    if {TensorType, MemRefType} <= set(map(type, op.operand_types)):
+        raise op.error("works on tensors or on memrefs, not on both")
+    for output in outputs:
+        if not isinstance(output.type, TensorType | MemRefType):
+            raise op.error(f"needs tensors or memrefs as its outputs, not {output.type}")
+    tensors = tuple(output.type for output in outputs if isinstance(output.type, TensorType))
+    if op.result_types != tensors:
+        raise op.error(f"needs a result for each output that is a tensor: {listed(tensors)}")
 
 
 class StructuredOp(Operation):
@@ -109,7 +142,7 @@ class StructuredOp(Operation):
         location: Location = UNKNOWN_LOCATION,
         **properties: Any,
     ) -> None:
-        inputs, outputs = _listed(inputs), _listed(outputs)
+        inputs, outputs = _as_list(inputs), _as_list(outputs)
         if result_tensors is None:
             result_tensors = [output.type for output in outputs if isinstance(output.type, TensorType)]
         if callable(body):
@@ -170,22 +203,12 @@ class StructuredOp(Operation):
 
     def verify(self) -> None:
         self.check_arity()
-        self._check_outputs()
+        check_outputs(self, self.outputs)
         self._check_maps()
         self._check_sizes()
-        wanted = [scalar_type(operand) for operand in self.operands]
-        if [argument.type for argument in self.body.block.arguments] != wanted:
-            raise self.error(f"needs a body that takes an element of each operand: ({', '.join(map(str, wanted))})")
-
-    def _check_outputs(self) -> None:
-        if {TensorType, MemRefType} <= set(map(type, self.operand_types)):
-            raise self.error("works on tensors or on memrefs, not on both")
-        for output in self.outputs:
-            if not isinstance(output.type, TensorType | MemRefType):
-                raise self.error(f"needs tensors or memrefs as its outputs, not {output.type}")
-        tensors = tuple(output.type for output in self.outputs if isinstance(output.type, TensorType))
-        if self.result_types != tensors:
-            raise self.error(f"needs a result for each output that is a tensor: ({', '.join(map(str, tensors))})")
+        wanted = tuple(map(scalar_type, self.operands))
+        if types_of(self.body.block.arguments) != wanted:
+            raise self.error(f"needs a body that takes an element of each operand: {listed(wanted)}")
 
     def _check_maps(self) -> None:
         maps = self.maps
@@ -219,7 +242,7 @@ class StructuredOp(Operation):
 def _divisors(expression: AffineExpr) -> list[int]:
     if not isinstance(expression, AffineBinary):
         return []
-    divides = expression.kind not in "+*" and isinstance(expression.right, AffineConstant)
+    divides = expression.kind not in ("+", "*") and isinstance(expression.right, AffineConstant)
     return [*_divisors(expression.left), *([expression.right.evaluate(())] if divides else _divisors(expression.right))]
 
 
@@ -265,7 +288,7 @@ class GenericOp(SegmentedOp, name="linalg.generic"):
 
     @property
     def maps(self) -> tuple[AffineMap, ...]:
-        return self.indexing_maps
+        return plain_maps(self.indexing_maps)
 
     @property
     def iterators(self) -> tuple[str, ...]:
@@ -299,9 +322,6 @@ class GenericOp(SegmentedOp, name="linalg.generic"):
         self.print_results(printer)
 
 
-_LEADING_KEYS = ("doc", "indexing_maps", "iterator_types", "library_call")
-
-
 def _enclosing(op: Operation) -> StructuredOp | None:
     parent = op.parent_op
     if parent is None or isinstance(parent, StructuredOp):
@@ -318,14 +338,14 @@ class YieldOp(Operation, name="linalg.yield"):
     def verify(self) -> None:
         parent = _enclosing(self)
         if parent is not None and self.operand_types != (wanted := tuple(map(scalar_type, parent.outputs))):
-            given, elements = (", ".join(map(str, types)) for types in (self.operand_types, wanted))
-            raise self.error(f"gives ({given}), and the outputs of '{parent.name}' hold ({elements})")
+            given = listed(self.operand_types)
+            raise self.error(f"gives {given}, and the outputs of '{parent.name}' hold {listed(wanted)}")
 
 
 class IndexOp(Operation, name="linalg.index"):
     """The position in one loop of the structured op around it."""
 
-    dim, result = Property(int), Result(index)
+    dim, result = Property(I64), Result(index)
     traits, format = (Pure,), "$dim : type($result)"
 
     def verify(self) -> None:

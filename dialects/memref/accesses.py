@@ -7,11 +7,14 @@ from typing import Any
 
 from ...ir import (
     Body,
+    Constraint,
     Discardable,
     EndsWith,
+    FloatType,
     Grammar,
     HasParent,
     MemRefType,
+    NoCustomForm,
     Operand,
     Operands,
     Operation,
@@ -27,11 +30,12 @@ from ...ir import (
     index,
 )
 from .._control import COMBINER, check_combiner, check_yield, only_block
-from .._elementwise import shapes_agree
+from .._elementwise import is_signless, shapes_agree
 from .._memory import ALIGNMENT, RANKED, Prefetch, memref_type
-from .._slicing import check_indices
+from .._slicing import RankQuery, SizeQuery, check_indices
 
 Place = tuple[Value, Sequence[Value]]
+_NUMBER = Constraint("a float or a signless integer", lambda type: isinstance(type, FloatType) or is_signless(type))
 _INDICES = Grammar('start: "[" [VALUES] "]"', "'['", start=lambda names: names or [])
 
 
@@ -61,7 +65,7 @@ class AtomicRMWOp(Operation, name="memref.atomic_rmw"):
     """Combines an element with a value in one indivisible step, and gives what the element was."""
 
     combiner, value = Property(COMBINER, key="kind"), Operand(like="memref", by=element_type)
-    memref, indices, result = Operand(RANKED), Operands(index), Result(like="value")
+    memref, indices, result = Operand(RANKED), Operands(index), Result(_NUMBER, like="value")
     format = "$combiner $value, $memref[$indices] attr-dict : (type($value), type($memref)) -> type($result)"
 
     def verify(self) -> None:
@@ -80,12 +84,15 @@ class GenericAtomicRMWOp(Operation, name="memref.generic_atomic_rmw"):
     """Replaces an element by what its region makes of it, in one indivisible step, and gives what it was."""
 
     memref, indices, body = Operand(RANKED), Operands(index), Body()
-    result = Result(like="memref", by=element_type)
+    result = Result(_NUMBER, like="memref", by=element_type)
     traits = (SingleBlock, EndsWith("memref.atomic_yield"))
     format = "$memref[$indices] : type($memref) $body attr-dict"
 
     def verify(self) -> None:
         check_yield(self, only_block(self, self.body, self.result_types), self.result_types)
+        for op in self.body.block:
+            if op.definition is not None and not op.regions and Pure not in op.traits:
+                raise op.error(f"has effects, so it cannot stand in '{self.name}', which may run it many times")
 
 
 class CopyOp(Operation, name="memref.copy"):
@@ -100,22 +107,16 @@ class CopyOp(Operation, name="memref.copy"):
             raise self.error(f"needs memrefs of one shape and one element type, not {source} and {target}")
 
 
-class DimOp(Operation, name="memref.dim"):
+class DimOp(SizeQuery, name="memref.dim"):
     """The size of one dimension."""
 
-    source, dimension, result = Operand(MemRefType), Operand(index), Result(index)
-    traits, format = (Pure,), "attr-dict $source, $dimension : type($source)"
-
-    def verify(self) -> None:
-        if memref_type(self.source).shape == ():
-            raise self.error(f"needs a memref that has dimensions, not {self.source.type}")
+    source = Operand(MemRefType)
 
 
-class RankOp(Operation, name="memref.rank"):
+class RankOp(RankQuery, name="memref.rank"):
     """The number of dimensions."""
 
-    memref, result = Operand(MemRefType), Result(index)
-    traits, format = (Pure,), "$memref : type($memref)"
+    source = Operand(MemRefType)
 
 
 class PrefetchOp(Prefetch, name="memref.prefetch"):
@@ -170,10 +171,12 @@ class DmaStartOp(Operation, name="memref.dma_start"):
         return cls(values, attributes=attributes)
 
     def print(self, printer: Printer) -> None:
+        # MLIR reads no attributes here.
+        if self.attributes:
+            raise NoCustomForm
         places, (count, *strides) = self.divided()
         source, target, tag = (f"{printer.text(memref)}[{printer.join(indices)}]" for memref, indices in places)
         printer.write(" ", ", ".join([source, target, printer.text(count), tag, *map(printer.text, strides)]))
-        printer.attribute_dict(self)
         printer.write(" : ", printer.join(memref.type for memref, _ in places))
 
     def verify(self) -> None:

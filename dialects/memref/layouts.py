@@ -4,16 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...ir import AffineDim, AffineMap, MemRefType, StridedLayout
+from ...ir import AffineMap, MemRefType, StridedLayout
+from .._linear import linear_terms, times
 from .._slicing import Groups
 
 Sizes = Sequence[int | None]
-
-
-def times(first: int | None, second: int | None) -> int | None:
-    if 0 in (first, second):
-        return 0
-    return None if first is None or second is None else first * second
 
 
 def _strides_within(sizes: Sizes, innermost: int | None) -> list[int | None]:
@@ -24,17 +19,18 @@ def _strides_within(sizes: Sizes, innermost: int | None) -> list[int | None]:
 
 
 def strided(type: MemRefType) -> StridedLayout | None:
-    """A type's layout as strides, or None if it is unranked or its layout is not plainly so."""
+    """A type's layout as strides, or None if it is unranked or its layout is not known to be so."""
     layout = type.layout
     if type.shape is None or isinstance(layout, StridedLayout):
         return layout if isinstance(layout, StridedLayout) else None
     if layout is None:
         # MLIR takes the strides outside an empty dimension as unknown.
         return StridedLayout(tuple(_strides_within([size or None for size in type.dims], 1)))
-    if not isinstance(layout, AffineMap) or len(layout.results) != 1 or (linear := layout.results[0].linear()) is None:
+    if not isinstance(layout, AffineMap) or len(layout.results) != 1:
         return None
-    strides = tuple(linear[0].get(AffineDim(at), 0) for at in range(type.rank))
-    return StridedLayout(strides, linear[1] if all(isinstance(leaf, AffineDim) for leaf in linear[0]) else None)
+    if (terms := linear_terms(layout.results[0])) is None:
+        return None
+    return StridedLayout(tuple(terms.get(at, 0) for at in range(type.rank)), terms.get(None, 0))
 
 
 def is_identity(type: MemRefType) -> bool:

@@ -42,7 +42,7 @@ from ...ir import (
 )
 from ...ir.diagnostics import counted
 from ...ir.syntax import quote, symbol_text
-from .._control import arrow_text, check_yield, only_block
+from .._control import HandingBack, arrow_text, check_yield, only_block
 from .._memory import ALIGNMENT, RANKED, check_same_contents, memref_type
 from .._slicing import check_dynamic_sizes, known
 from .layouts import is_identity, symbol_count
@@ -102,12 +102,10 @@ class DeallocOp(Operation, name="memref.dealloc"):
     format = "$memref : type($memref)"
 
 
-class AllocaScopeReturnOp(Operation, name="memref.alloca_scope.return"):
+class AllocaScopeReturnOp(HandingBack, name="memref.alloca_scope.return"):
     """Ends a `memref.alloca_scope` with these results."""
 
-    values = Operands()
     traits = (Pure, Terminator, HasParent("memref.alloca_scope"))
-    format = "attr-dict{ $values : type($values)}"
 
 
 class AllocaScopeOp(Operation, name="memref.alloca_scope"):

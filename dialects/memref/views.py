@@ -27,24 +27,23 @@ from ...ir import (
     Value,
     element_type,
     i8,
-    i32,
     index,
-    kinds,
 )
 from ...ir.diagnostics import counted
 from .._control import listed
 from .._elementwise import is_signless_or_index, shapes_agree
+from .._kinds import I32
 from .._memory import RANKED, check_same_contents, memref_type
 from .._slicing import (
     MIXED_RULE,
-    REASSOCIATION,
     SLICE_KEYS,
+    CollapseOp,
     ExpansionOp,
     ExtractionOp,
     Groups,
     Mixed,
+    Retyping,
     check_dynamic_sizes,
-    check_reassociation,
     collapsed_shape,
     dropped_dimensions,
     known,
@@ -58,6 +57,13 @@ def _is_flat(type: Type) -> bool:
     return isinstance(type, MemRefType) and len(type.shape or ()) == 1
 
 
+def _may_be_strided(type: Type) -> bool:
+    if not isinstance(type, MemRefType) or type.shape is None:
+        return False
+    return not isinstance(type.layout, AffineMap) or layouts.strided(type) is not None
+
+
+_STRIDED = Constraint("a ranked memref with strides", _may_be_strided)
 _BYTES = Constraint("a memref of i8 of one dimension", lambda type: _is_flat(type) and element_type(type) == i8)
 _SIZES = Constraint(
     "a memref of integers of one dimension", lambda type: _is_flat(type) and is_signless_or_index(element_type(type))
@@ -71,7 +77,7 @@ def _layout_of(value: Value) -> StridedLayout:
 
 
 def _has_strides(op: Operation) -> bool:
-    """A layout that is not plainly strided is taken on trust."""
+    """Whether the strides of the source and the result are known. A dialect's own layout is taken on trust."""
     return all(layouts.strided(memref_type(value)) for value in (op.operands[0], op.results[0]))
 
 
@@ -86,9 +92,8 @@ def _check_no_layouts(op: Operation) -> None:
             raise op.error(f"needs memrefs without a layout, not {value.type}")
 
 
-class _Cast(Operation):
+class _Cast(Retyping):
     source, result = Operand(MemRefType), Result(MemRefType)
-    traits, format = (Pure,), "$source : type($source) to type($result)"
 
 
 class CastOp(_Cast, name="memref.cast"):
@@ -106,6 +111,10 @@ class CastOp(_Cast, name="memref.cast"):
             pair = _layout_of(self.source), _layout_of(self.result)
             if not shapes_agree(*([layout.offset, *(layout.strides[at] for at in matter)] for layout in pair)):
                 raise self.error(f"cannot change the layout, as from {source} to {target}")
+        elif source.shape is not None and target.shape is not None and source.layout != target.layout:
+            for type in (source, target):
+                if not _may_be_strided(type):
+                    raise self.error(f"cannot change the layout to or from that of {type}, which has no strides")
 
 
 class MemorySpaceCastOp(_Cast, name="memref.memory_space_cast"):
@@ -120,7 +129,7 @@ class MemorySpaceCastOp(_Cast, name="memref.memory_space_cast"):
 class AssumeAlignmentOp(Operation, name="memref.assume_alignment"):
     """The same memref, promised to start at a multiple of so many bytes."""
 
-    memref, alignment, result = Operand(RANKED), Property(kinds.integer(i32)), Result(like="memref")
+    memref, alignment, result = Operand(RANKED), Property(I32), Result(like="memref")
     traits, format = (Pure,), "$memref, $alignment : type($memref)"
 
     def verify(self) -> None:
@@ -142,7 +151,7 @@ class DistinctObjectsOp(Operation, name="memref.distinct_objects"):
 class SubViewOp(ExtractionOp, name="memref.subview"):
     """A strided part of a memref. Its type may leave out dimensions of size 1."""
 
-    source, result = Operand(RANKED), Result(RANKED)
+    source, result = Operand(_STRIDED), Result(_STRIDED)
 
     @staticmethod
     def of(source: Value, offsets: Mixed, sizes: Mixed, strides: Mixed | None = None) -> SubViewOp:
@@ -182,7 +191,7 @@ class SubViewOp(ExtractionOp, name="memref.subview"):
 class ReinterpretCastOp(ExtractionOp, name="memref.reinterpret_cast"):
     """The memory under a memref, with any offset, sizes and strides."""
 
-    source, result = Operand(MemRefType), Result(RANKED)
+    source, result = Operand(MemRefType), Result(_STRIDED)
     grammar = Grammar(
         """
         start: VALUE "to" _lists [DICTIONARY] ":" TYPE "to" TYPE
@@ -230,7 +239,7 @@ def _regrouped(source: Value, groups: Groups, shape: Sequence[int | None], is_ex
 class ExpandShapeOp(ExpansionOp, name="memref.expand_shape"):
     """Splits each dimension into a group of dimensions."""
 
-    source, result = Operand(RANKED), Result(RANKED)
+    source, result = Operand(_STRIDED), Result(_STRIDED)
 
     @staticmethod
     def of(source: Value, groups: Groups, sizes: Mixed) -> ExpandShapeOp:
@@ -246,11 +255,10 @@ class ExpandShapeOp(ExpansionOp, name="memref.expand_shape"):
             _check_result(self, _regrouped(self.source, self.reassociation, shape, is_expansion=True))
 
 
-class CollapseShapeOp(Operation, name="memref.collapse_shape"):
+class CollapseShapeOp(CollapseOp, name="memref.collapse_shape"):
     """Merges each group of neighbouring dimensions, which must be contiguous, into one."""
 
-    source, reassociation, result = Operand(RANKED), Property(REASSOCIATION), Result(RANKED)
-    traits, format = (Pure,), "$source $reassociation : type($source) into type($result)"
+    source, result = Operand(_STRIDED), Result(_STRIDED)
 
     @staticmethod
     def of(source: Value, groups: Groups) -> CollapseShapeOp:
@@ -258,10 +266,10 @@ class CollapseShapeOp(Operation, name="memref.collapse_shape"):
         return CollapseShapeOp(source, groups, _regrouped(source, groups, shape, is_expansion=False))
 
     def verify(self) -> None:
-        target = memref_type(self.result)
-        check_reassociation(self, self.reassociation, memref_type(self.source), target)
+        super().verify()
+        shape = memref_type(self.result).dims
         if _has_strides(self):
-            _check_result(self, _regrouped(self.source, self.reassociation, target.dims, is_expansion=False))
+            _check_result(self, _regrouped(self.source, self.reassociation, shape, is_expansion=False))
 
 
 def _permutation(before: list[str], after: list[str]) -> AffineMap:
@@ -280,7 +288,7 @@ def _transposed(source: Value, order: Sequence[int]) -> MemRefType:
 class TransposeOp(Operation, name="memref.transpose"):
     """The same elements, with the dimensions in another order."""
 
-    source, permutation, result = Operand(RANKED), Property(AffineMap), Result(RANKED)
+    source, permutation, result = Operand(_STRIDED), Property(AffineMap), Result(_STRIDED)
     traits = (Pure,)
     grammar = Grammar(
         """
@@ -351,7 +359,7 @@ class ViewOp(Operation, name="memref.view"):
 class ExtractStridedMetadataOp(Operation, name="memref.extract_strided_metadata"):
     """The memory under a memref, then its offset, its sizes and its strides."""
 
-    source, outputs = Operand(RANKED), Results()
+    source, outputs = Operand(_STRIDED), Results()
     traits, format = (Pure,), "$source : type($source) -> type($outputs) attr-dict"
 
     @classmethod

@@ -24,7 +24,6 @@ from ...ir import (
     Reader,
     Results,
     SingleBlock,
-    TensorType,
     Terminator,
     Value,
     index,
@@ -33,6 +32,7 @@ from ...ir import (
 from ...ir.diagnostics import counted
 from .._control import arrow_text, assignments_text, carried_arguments, check_carried, only_block, print_body, types_of
 from .._slicing import ROUND_MIXED_RULE, Mixed, mixed, mixed_fields, read_mixed, round_mixed_text
+from ..tensor.checks import RANKED
 
 _BOUNDS = ("lower", "upper", "step")
 
@@ -47,8 +47,11 @@ class InParallelOp(Operation, name="scf.forall.in_parallel"):
     def verify(self) -> None:
         shared = self.parent.arguments if self.parent else []
         for op in only_block(self, self.body):
-            if op.name == "tensor.parallel_insert_slice" and not any(value in shared for value in op.operands[1:2]):
-                raise op.error("can write only to a shared output of the 'scf.forall' around it")
+            if op.name == "tensor.parallel_insert_slice":
+                if op.operands[1] not in shared:
+                    raise op.error("can write only to a shared output of the 'scf.forall' around it")
+            elif Pure in op.traits:
+                raise op.error(f"writes no part of a result, so it cannot stand in '{self.name}'")
 
 
 def _header(counters: list[str] | None, bounds: list[Any], assignments: Any, types: Any) -> Entry:
@@ -64,7 +67,7 @@ class ForallOp(Operation, name="scf.forall"):
     static_lower = Property(kinds.integers(), key="staticLowerBound")
     static_upper = Property(kinds.integers(), key="staticUpperBound")
     static_step = Property(kinds.integers(), key="staticStep")
-    inits = Operands(TensorType)
+    inits = Operands(RANKED)
     body = Body()
     outputs = Results(like="inits", by=tuple)
     mapping = Property(ArrayAttr, default=None)
@@ -112,5 +115,8 @@ class ForallOp(Operation, name="scf.forall"):
         rank = len(self.static_step)
         if any(len(mixed(self, name)) != rank for name in _BOUNDS):
             raise self.error(f"needs a lower and an upper bound for each of its {counted(rank, 'step')}")
+        # A mask may stand beside the devices.
+        if self.mapping is not None and len(self.mapping.items) not in (0, rank, rank + 1):
+            raise self.error(f"needs a device in its mapping for each of its {counted(rank, 'counter')}")
         check_carried(self, self.inits)
         only_block(self, self.body, (*[index] * rank, *self.result_types))

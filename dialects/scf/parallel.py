@@ -77,6 +77,12 @@ class ReduceOp(Operation, name="scf.reduce"):
             check_yield(self, only_block(self, region, (type, type)), (type,))
 
 
+def _constant(value: Value) -> int | None:
+    source = value.op
+    attribute = source.properties.get("value") if source is not None and Constant in source.traits else None
+    return attribute.value if isinstance(attribute, IntegerAttr) else None
+
+
 class ParallelOp(Operation, name="scf.parallel"):
     """A nest of loops whose iterations are independent, but for the reductions that end its body."""
 
@@ -106,10 +112,14 @@ class ParallelOp(Operation, name="scf.parallel"):
     def parse(cls, reader: Reader, parts: list[Any]) -> Operation:
         header, body, attributes = parts
         *bounds, inits, types = header.parts
+        if any(len(names) != len(header.arguments) for names in bounds):
+            raise ValueError("each counter needs a lower bound, an upper bound and a step")
         operands = *(reader.operands(names, index) for names in bounds), reader.operands(inits, types)
         return cls(*operands, body, types or (), attributes=attributes)
 
     def print(self, printer: Printer) -> None:
+        if not len(self.lower) == len(self.upper) == len(self.step):
+            raise NoCustomForm
         counters, lower, upper, step = map(printer.join, (self.body.block.arguments, self.lower, self.upper, self.step))
         printer.write(f" ({counters}) = ({lower}) to ({upper}) step ({step})")
         if self.inits:
@@ -118,11 +128,11 @@ class ParallelOp(Operation, name="scf.parallel"):
         printer.attribute_dict(self)
 
     def verify(self) -> None:
-        if not len(self.lower) == len(self.upper) == len(self.step) > 0:
+        # MLIR lets spare bounds pass in generic form.
+        if not 0 < len(self.step) <= min(len(self.lower), len(self.upper)):
             raise self.error("needs a lower bound, an upper bound and a step for each of one or more counters")
-        for step in self.step:
-            constant = step.op.properties.get("value") if step.op and Constant in step.op.traits else None
-            if isinstance(constant, IntegerAttr) and constant.value <= 0:
-                raise self.error(f"needs positive steps, not {constant.value}")
+        for step in map(_constant, self.step):
+            if step is not None and step <= 0:
+                raise self.error(f"needs positive steps, not {step}")
         check_carried(self, self.inits)
         check_yield(self, only_block(self, self.body, types_of(self.step)), self.result_types)

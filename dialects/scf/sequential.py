@@ -16,7 +16,6 @@ from ...ir import (
     FunctionType,
     Grammar,
     HasParent,
-    IntegerType,
     Operand,
     Operands,
     Operation,
@@ -36,6 +35,7 @@ from ...ir import (
 from ...ir.diagnostics import counted
 from .._control import (
     CountedLoop,
+    HandingBack,
     arrow_text,
     assignments_text,
     carried_arguments,
@@ -48,20 +48,16 @@ from .._control import (
     print_branches,
     types_of,
 )
+from .._elementwise import is_signless_or_index
 
-_COUNTER = Constraint(
-    "an index or a signless integer",
-    lambda type: type == index or (isinstance(type, IntegerType) and type.signedness == "signless"),
-)
+_COUNTER = Constraint("an index or a signless integer", is_signless_or_index)
 _YIELDING = (Pure, SingleBlock, EndsWith("scf.yield", implicit=True))
 
 
-class YieldOp(Operation, name="scf.yield"):
+class YieldOp(HandingBack, name="scf.yield"):
     """Ends a region, and hands these values to the op around it."""
 
-    values = Operands()
     traits = (Pure, Terminator, HasParent("scf.for", "scf.if", "scf.while", "scf.index_switch", "scf.execute_region"))
-    format = "attr-dict{ $values : type($values)}"
 
 
 def _for_header(

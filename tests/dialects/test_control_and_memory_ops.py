@@ -6,7 +6,7 @@ from stair.dialects import affine, arith, cf, func, memref, scf
 from stair.ir import AffineDim, AffineMap, Block, Builder, DiagnosticError, MemRefType, f32, i1, i32, index, verify
 from stair.parser import parse
 from stair.printer import to_text
-from stair.tools.testing import assert_roundtrip, check_dialect
+from stair.tools.testing import assert_roundtrip
 
 DIALECTS = ("scf", "cf", "affine", "memref")
 CASES = Path(__file__).with_name("control_and_memory_ops.txt").read_text().splitlines()[1:]
@@ -47,13 +47,13 @@ def test_accepts_just_what_mlir_accepts_and_keeps_its_meaning(judged):
     for generic in (False, True):
         again = judged(to_text(module, generic=generic) for module in modules.values())
         assert [case for case, text in zip(modules, again, strict=True) if text != wanted[case]] == []
-    for module in modules.values():
+    for case, module in modules.items():
         assert_roundtrip(module)
+        assert_roundtrip(parse(wanted[case]))
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_the_sample_prints_as_typed_and_reads_as_mlir_prints_it(dialect, mlir_opt, same_to_mlir):
-    check_dialect(dialect)
     text = sample(dialect)
     assert to_text(parse(text)) == text
     same_to_mlir(text)
@@ -91,7 +91,7 @@ def test_builders_infer_what_mlir_verifies(mlir_opt):
     build.insert(scf.ParallelOp.define([n], [n], [n])).body.block.append(scf.ReduceOp())
     build.insert(scf.ForallOp.define([n, 2])).body.block.append(scf.InParallelOp(Block()))
     last = function.body.append(Block([f32], [func.ReturnOp()]))
-    build.insert(cf.SwitchOp.define(selector, (last, [zero]), [(-1, (last, loop.results))]))
+    build.insert(cf.SwitchOp.of(selector, (last, [zero]), [(-1, (last, loop.results))]))
 
     verify(function)
     assert "memref<4x2xf32, strided<[1, 12], offset: ?>>" in mlir_opt(to_text(function, generic=True))

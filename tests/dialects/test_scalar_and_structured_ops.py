@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from stair.dialects import arith, func, linalg, tensor
+from stair.dialects import arith, func, linalg, math, tensor
 from stair.dialects.builtin import ModuleOp
 from stair.dialects.linalg.named import NamedOp, maps_of, window_count
 from stair.dialects.linalg.scalars import ARITY
@@ -13,7 +13,6 @@ from stair.ir import AffineMap, Block, Builder, DiagnosticError, TensorType, f32
 from stair.ir.registry import OPERATIONS
 from stair.parser import parse
 from stair.printer import to_text
-from stair.tools.testing import check_dialect
 
 GENERIC_FORM = re.compile(r'"(arith|math|tensor|linalg)\.\w+"\(')
 
@@ -46,8 +45,10 @@ def keeps_custom_form(same_to_mlir, mlir_opt):
 
 
 @pytest.mark.parametrize("dialect", ["arith", "math", "tensor", "linalg"])
-def test_grammars_are_sound(dialect):
-    check_dialect(dialect)
+def test_the_sample_prints_as_typed_and_means_the_same_to_mlir(dialect, same_to_mlir):
+    text = (Path(__file__).parents[1] / "released" / f"{dialect}.mlir").read_text()
+    assert to_text(parse(text)) == text
+    same_to_mlir(text)
 
 
 def test_valid_spellings(same_to_mlir, keeps_custom_form):
@@ -156,15 +157,31 @@ func.func @f(%x: tensor<2xf32>) {
     linalg.yield %out : f32
   } -> tensor<2xf32>
   %short = linalg.map { math.exp } ins(%x : tensor<2xf32>) outs(%x : tensor<2xf32>)
-  %long = linalg.map ins(%x : tensor<2xf32>) outs(%x : tensor<2xf32>)
-    (%in: f32, %out: f32) {
-      %raised = math.exp %in : f32
-      linalg.yield %raised : f32
-    }
+  %long = linalg.map ins(%x : tensor<2xf32>) outs(%x : tensor<2xf32>) (%in: f32, %out: f32) {
+    %raised = math.exp %in : f32
+    linalg.yield %raised : f32
+  }
   return
 }
 """
-    assert to_text(parse(text)).split() == text.split()
+    assert to_text(parse(text)) == text
+
+
+def test_every_op_class_is_public():
+    for dialect in (arith, math, tensor, linalg):
+        kinds = OPERATIONS.of_dialect(dialect.__name__.rpartition(".")[2]).values()
+        assert {kind.__name__ for kind in kinds} <= set(dialect.__all__)
+
+
+def test_a_pack_is_built_and_undone(mlir_opt):
+    main = func.FuncOp.define("main", [TensorType([7, 6], f32), f32], [])
+    (matrix, zero), build = main.entry.arguments, Builder(main.entry)
+    room = build(tensor.EmptyOp.of([6, 2, 4], f32))
+    packed = build(linalg.PackOp.of(matrix, room, [0], [4], padding_value=zero, outer_dims_perm=[1, 0]))
+    build(linalg.UnPackOp.of(packed, matrix, [0], [4], outer_dims_perm=[1, 0]))
+    build.insert(func.ReturnOp())
+    verify(main)
+    assert mlir_opt(to_text(main)).count("outer_dims_perm = [1, 0] inner_dims_pos = [0] inner_tiles = [4]") == 2
 
 
 def test_builders_and_the_structured_interface(mlir_opt):

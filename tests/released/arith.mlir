@@ -21,3 +21,10 @@ func.func @floats(%x: tensor<2xf32>) -> tensor<2xbf16> {
   %short = arith.truncf %size toward_zero : tensor<2xf32> to tensor<2xbf16>
   return %short : tensor<2xbf16>
 }
+
+func.func @scaled(%x: f32, %scale: f8E8M0FNU) -> f64 {
+  %small = arith.scaling_truncf %x, %scale upward : f32, f8E8M0FNU to f4E2M1FN
+  %large = arith.scaling_extf %small, %scale : f4E2M1FN, f8E8M0FNU to f32
+  %wide = arith.extf %large fastmath<contract> : f32 to f64
+  return %wide : f64
+}

@@ -17,3 +17,27 @@ func.func @shapes(%t: tensor<?x4xf32>, %x: f32) -> (tensor<?xf32>, tensor<8xf32>
   %joined = tensor.concat dim(0) %padded, %pair : (tensor<6xf32>, tensor<2xf32>) -> tensor<8xf32>
   return %flat, %joined : tensor<?xf32>, tensor<8xf32>
 }
+
+func.func @elements(%x: f32, %n: index, %sizes: tensor<2xindex>) {
+  %same = tensor.splat %x[%n] : tensor<?xf32>
+  %made = tensor.generate %n {
+  ^bb0(%i: index):
+    tensor.yield %x : f32
+  } : tensor<?xf32>
+  %changed = tensor.insert %x into %made[%n] : tensor<?xf32>
+  %any = tensor.cast %changed : tensor<?xf32> to tensor<*xf32>
+  %rank = tensor.rank %any : tensor<*xf32>
+  %bits = tensor.bitcast %same : tensor<?xf32> to tensor<?xi32>
+  %matrix = tensor.reshape %bits(%sizes) : (tensor<?xi32>, tensor<2xindex>) -> tensor<?x?xi32>
+  %longer = tensor.pad %same nofold low[0] high[%n] {
+  ^bb0(%i: index):
+    tensor.yield %x : f32
+  } : tensor<?xf32> to tensor<?xf32>
+  return
+}
+
+func.func @positions(%t: tensor<4x4xf32>, %at: tensor<3x1xindex>) {
+  %rows = tensor.gather %t[%at] gather_dims([0]) : (tensor<4x4xf32>, tensor<3x1xindex>) -> tensor<3x4xf32>
+  %back = tensor.scatter %rows into %t[%at] scatter_dims([0]) unique : (tensor<3x4xf32>, tensor<4x4xf32>, tensor<3x1xindex>) -> tensor<4x4xf32>
+  return
+}
