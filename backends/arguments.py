@@ -37,7 +37,8 @@ def find_function(module: Operation, name: str) -> FuncOp:
     functions = {key: op for key, op in Symbols().table(module).items() if isinstance(op, FuncOp)}
     if name not in functions:
         spelled = [symbol_text(key) for key in functions]
-        hint = did_you_mean(symbol_text(name), spelled) or (spelled and f"; it has {', '.join(spelled[:10])}") or ""
+        listing = f"; it has {', '.join(spelled[:10])}" if spelled else ""
+        hint = did_you_mean(symbol_text(name), spelled) or listing
         raise module.location.error(f"the module has no function {symbol_text(name)}{hint}")
     return functions[name]
 
@@ -98,7 +99,10 @@ def _of_own_dtype(array: NDArray[Any], element: Type) -> NDArray[Any]:
 
 
 def _from_python(item: Any, element: Type) -> NDArray[Any]:
-    numbers = np.array(item, object)
+    try:
+        numbers = np.array(item, object)
+    except ValueError:
+        raise ValueError("and is given a list of arrays of different shapes") from None
     if isinstance(element, IntegerType | IndexType):
         return _integers(numbers, element)
     allowed = (int, float, np.integer, np.floating, *([complex] if isinstance(element, ComplexType) else []))

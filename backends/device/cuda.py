@@ -136,12 +136,9 @@ class CudaDevice(Device):
         layout.Format = driver.CUarray_format.CU_AD_FORMAT_FLOAT
         texels = self._do(driver.cuArrayCreate, layout)
         if array.nbytes:
-            copy = driver.CUDA_MEMCPY2D()
-            copy.srcMemoryType, copy.srcDevice = (
-                driver.CUmemorytype.CU_MEMORYTYPE_DEVICE,
-                int(array.lease.buffer.handle),
-            )
-            copy.dstMemoryType, copy.dstArray = driver.CUmemorytype.CU_MEMORYTYPE_ARRAY, texels
+            copy, memory = driver.CUDA_MEMCPY2D(), driver.CUmemorytype
+            copy.srcMemoryType, copy.srcDevice = memory.CU_MEMORYTYPE_DEVICE, int(array.lease.buffer.handle)
+            copy.dstMemoryType, copy.dstArray = memory.CU_MEMORYTYPE_ARRAY, texels
             copy.srcPitch, copy.WidthInBytes, copy.Height = 4 * width, 4 * width, height
             self._do(driver.cuMemcpy2DUnaligned, copy)
         resource = driver.CUDA_RESOURCE_DESC()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...dialects.kernel import CustomOp, FusedOp
-from ...dialects.kernel.graph import batch_of, bound, shape_of
+from ...dialects.kernel.graph import batch_of, bound, count_of, shape_of
 from ...dialects.kernel.indices import MAX_SIZE
 from ...ir import Operation, Type, element_type, i1, numpy_dtype
 from .codegen.kernel import Kernel
@@ -29,7 +28,7 @@ def _passed_as(type: Type) -> np.dtype[Any]:
 def elements_per_batch_item(op: FusedOp) -> int:
     """The most that one more item of the batch adds to a kernel's space, or to one of its tensors."""
     shapes = [op.shape, *map(shape_of, op.arguments)]
-    return max((math.prod(size or 1 for size in shape) for shape in shapes if None in shape), default=1)
+    return max((count_of(shape) for shape in shapes if None in shape), default=1)
 
 
 class Launch:

@@ -60,7 +60,8 @@ class OpenCLDevice(Device):
         self._cl, self._device, self.name = cl, device, device.name.strip()
         is_cpu = bool(device.type & cl.device_type.CPU)
         lanes = max(4, device.native_vector_width_float)
-        self.processor = Processor("cpu" if is_cpu else "gpu", lanes, device.max_work_group_size)
+        kind = "cpu" if is_cpu else "gpu"
+        self.processor = Processor(kind, lanes, device.max_work_group_size, device.max_compute_units)
         self._shares_memory = is_cpu
         with self._checked():
             self._context = cl.Context([device])

@@ -10,16 +10,15 @@ import math
 from collections.abc import Sequence
 
 from ...dialects.kernel import FusedOp, LoadOp, StoreOp
-from ...dialects.kernel.graph import Access, Graph
+from ...dialects.kernel.graph import Access, Graph, count_of
 from ...dialects.kernel.indices import MAX_SIZE, Index, Subscripts, Variable, as_map, counter, variables_of
 from ...ir import Block, Builder, TensorType, Value, element_type, index
-from .codegen.axes import Axes, stride
+from .codegen.axes import Axes
+from .codegen.packing import is_worth_packing
 from .codegen.schedule import Processor, choose
 
-_ROWS_WORTH_PACKING = 48
 _COLUMNS_WORTH_PADDING = 16
-_SHORT_PANEL, _LONG_PANEL = 64, 1024
-_ALIASING_STEP = 128
+_MAX_PADDED_GROWTH = 16
 _COPIED_ROWS = 8
 
 
@@ -28,12 +27,12 @@ def stage(kernel: FusedOp, processor: Processor) -> None:
     if graph.product is None or processor.kind != "cpu" or 0 in (*kernel.sizes, *graph.product.sizes):
         return
     axes, schedule = Axes.of(graph), choose(graph, processor)
-    if axes.panel is None or schedule.style != "tiles" or schedule.lanes == 1:
+    if axes.panel is None or schedule.style not in ("tiles", "panels") or schedule.lanes == 1:
         return
     operands = list(graph.accesses_of(graph.product))
     panel, image = operands[axes.panel], operands[1 - axes.panel]
-    can_pack = schedule.clip.endswith("right") and _can_copy(kernel, panel)
-    if can_pack and _is_scattered(panel, graph.loops[graph.product], axes, schedule.columns):
+    can_pack = schedule.style == "tiles" and schedule.clip.endswith("right") and _can_copy(kernel, panel)
+    if can_pack and is_worth_packing(graph, axes, schedule.columns):
         _pack(graph, axes, panel, schedule.columns)
     if not image.is_inside and _can_copy(kernel, image) and axes.columns.size >= _COLUMNS_WORTH_PADDING:
         _pad(graph, 1 - axes.panel, image)
@@ -41,18 +40,6 @@ def stage(kernel: FusedOp, processor: Processor) -> None:
 
 def _can_copy(kernel: FusedOp, access: Access) -> bool:
     return kernel.kind_of(access.tensor) == "buffer" and None not in access.shape
-
-
-def _is_scattered(panel: Access, loops: Sequence[Variable], axes: Axes, width: int) -> bool:
-    dims = axes.columns.dims
-    steps = [math.prod(dim.size for dim in dims[at + 1 :]) for at in range(len(dims))]
-    if [stride(panel, dim) for dim in dims] != steps or not panel.is_inside:
-        return axes.rows.size > 1
-    # A panel that is read in place stays in the cache, unless it is long or its rows fall into the same few sets.
-    depth = math.prod(loop.size for loop in loops)
-    step = stride(panel, loops[-1]) or 0
-    thrashes = depth > _LONG_PANEL or (depth > _SHORT_PANEL and step % _ALIASING_STEP == 0)
-    return thrashes and axes.rows.size >= _ROWS_WORTH_PACKING and axes.columns.size > width
 
 
 def _pack(graph: Graph, axes: Axes, operand: Access, width: int) -> None:
@@ -70,7 +57,7 @@ def _pack(graph: Graph, axes: Axes, operand: Access, width: int) -> None:
 def _pad(graph: Graph, at: int, operand: Access) -> None:
     layout = [counter(f"i{axis}", it.high - it.low + 1) for axis, it in enumerate(operand.subscripts)]
     source = tuple(Index.of(dim) + it.low for dim, it in zip(layout, operand.subscripts, strict=True))
-    if math.prod(dim.size for dim in layout) <= 16 * math.prod(size or 1 for size in operand.shape):
+    if math.prod(dim.size for dim in layout) <= _MAX_PADDED_GROWTH * count_of(operand.shape):
         _replace(graph, at, layout, source, tuple(it - it.low for it in operand.subscripts))
 
 

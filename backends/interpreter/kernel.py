@@ -47,7 +47,7 @@ def _fused(op: FusedOp) -> Callable[..., Any]:
         outputs = [np.zeros(bound(shape_of(output), batch), dtype_of(output.type)) for output in op.outputs]
         arguments = [*inputs, *outputs, *np.indices(shape, np.int64, sparse=True)]
         if 0 not in shape:
-            frame = dict(zip(op.body.block.arguments, arguments, strict=True))
+            frame: Frame = dict(zip(op.body.block.arguments, arguments, strict=True))
             _Run(functions, shape, frame).ops(op.body.block.ops)
         return results_of(op, outputs)
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -31,6 +32,19 @@ class Access(NamedTuple):
 def shape_of(value: Value) -> tuple[int | None, ...]:
     """The shape of a tensor. That of a scalar is empty."""
     return value.type.dims if isinstance(value.type, ShapedType) else ()
+
+
+def count_of(shape: Iterable[int | None]) -> int:
+    """The elements in one item of a batch. A size of zero counts as one, so that the others stay bounded."""
+    return math.prod(size or 1 for size in shape)
+
+
+def covers(subscripts: Subscripts, shape: Sequence[int | None], space: Mapping[Variable, int | None]) -> bool:
+    """Whether the subscripts are different dimensions of the space, which reach every element of the shape."""
+    pairs = [(subscript.as_variable, size) for subscript, size in zip(subscripts, shape, strict=True) if size != 1]
+    is_whole = all(dim is not None and space.get(dim, 0) == size for dim, size in pairs)
+    is_distinct = len({dim for dim, _ in pairs}) == len(pairs)
+    return is_whole and is_distinct and stays_inside(subscripts, shape) and 0 not in space.values()
 
 
 def batch_of(kernel: FusedOp, inputs: Sequence[Any]) -> int:

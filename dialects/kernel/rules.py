@@ -7,7 +7,7 @@ import math
 from ...ir import Operation, Pure, Value, element_type, f32, index
 from .components import RANKED, SCALAR, ComplexOp, CustomOp, IndexOp, LoadOp, ProductOp, ReduceOp, StoreOp, YieldOp
 from .fused import DYNAMIC, FusedOp
-from .graph import Access, Graph, shape_of
+from .graph import Access, Graph, count_of, covers, shape_of
 from .indices import MAX_SIZE, Index, variables_of
 
 MAX_TILE_SIDE, MAX_TILE_AREA = 64, 512
@@ -46,7 +46,7 @@ def _verify_header(kernel: FusedOp) -> None:
     sizes = kernel.sizes[1:] if kernel.sizes[:1] == (DYNAMIC,) else kernel.sizes
     if any(size < 0 for size in sizes):
         raise kernel.error("needs sizes that are not negative, and only the first can be '?'")
-    if math.prod(size or 1 for size in sizes) > MAX_SIZE:
+    if count_of(sizes) > MAX_SIZE:
         raise kernel.error(f"covers at most {MAX_SIZE} points")
     if not kernel.outputs:
         raise kernel.error("needs an output")
@@ -71,7 +71,7 @@ def _verify_argument(kernel: FusedOp, argument: Value) -> None:
     shape = shape_of(argument)
     if None in shape[1:] or (None in shape and DYNAMIC not in kernel.sizes):
         raise kernel.error(f"cannot take {type}: only a first size can be '?', and it is the kernel's own first size")
-    if math.prod(size or 1 for size in shape) > MAX_SIZE:
+    if count_of(shape) > MAX_SIZE:
         raise kernel.error(f"takes tensors of at most {MAX_SIZE} elements, not {type}")
     if len(shape) < _LEAST_RANKS[kind]:
         raise kernel.error(f"needs a rank of {_LEAST_RANKS[kind]} or more for a {kind} argument, not {type}")
@@ -105,10 +105,7 @@ def _verify_access(graph: Graph, access: Access) -> None:
 def _verify_store(graph: Graph, op: StoreOp, access: Access) -> None:
     if 0 in access.shape:
         return
-    sizes = dict(zip(graph.dims, graph.kernel.shape, strict=True))
-    covered = [it.as_variable for it, size in zip(access.subscripts, access.shape, strict=True) if size != 1]
-    is_whole = [sizes.get(dim, 0) if dim else 0 for dim in covered] == [size for size in access.shape if size != 1]
-    if not is_whole or len(set(covered)) != len(covered) or not access.is_inside or 0 in sizes.values():
+    if not covers(access.subscripts, access.shape, dict(zip(graph.dims, graph.kernel.shape, strict=True))):
         raise op.error(
             f"must write each element of {access.tensor.type} once: "
             "its subscripts are different dimensions of the kernel, of the same sizes"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ...dialects import arith, tensor
 from ...dialects.kernel import FusedOp
@@ -63,18 +63,25 @@ def _fuse_block(block: Block) -> dict[Operation, str]:
         block.insert(kernel, plan.root)
         _take_comments(kernel, plan)
         name = next(iter(plan.stores)).name
-        reasons[kernel] = f"{f'%{name}' if name else 'the result'} ends its kernel: {plan.reason}"
+        subject = f"%{name}" if name else "the result"
+        reasons[kernel] = f"{subject} ends its kernel: {plan.reason}"
     for _, kernel, values in kernels:
         for old, new in zip(values, kernel.results, strict=True):
             old.replace_uses(new)
             new.name = old.name
-    sources = {value.op: None for op in planner.absorbed for inner in op.walk() for value in inner.operands}
-    for op in planner.absorbed:
+    _erase_with_leftovers(planner.absorbed)
+    return reasons
+
+
+def _erase_with_leftovers(absorbed: Sequence[Operation]) -> None:
+    """The constants, blank tensors and sizes that only these ops used go with them."""
+    sources = [value.op for op in absorbed for inner in op.walk() for value in inner.operands]
+    for op in absorbed:
         _erase(op)
     for op in sources:
-        if isinstance(op, arith.ConstantOp | tensor.EmptyOp) and op.parent and not op.results[0].is_used:
+        if isinstance(op, arith.ConstantOp | tensor.EmptyOp | tensor.DimOp) and op.parent and not op.result.is_used:
+            sources += [value.op for value in op.operands]
             _erase(op)
-    return reasons
 
 
 def _take_comments(kernel: FusedOp, plan: Plan) -> None:

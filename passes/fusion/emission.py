@@ -24,6 +24,12 @@ def _is_input(read: Read) -> bool:
     return read.source is None and (read.factor or scalar_constant(read.value) is None)
 
 
+def _reads_of(node: Node) -> list[Read]:
+    if isinstance(node, Product):
+        return [_loaded(read) for read in node.factors]
+    return [node] if isinstance(node, Read) else []
+
+
 def _children(plan: Plan, node: Node) -> Sequence[Node]:
     def computed(subscripts: Subscripts) -> list[Node]:
         return [plan.computed[it] for it in variables_of(subscripts) if it in plan.computed]
@@ -61,10 +67,7 @@ def _in_order(plan: Plan) -> list[Node]:
 class _Emitter:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.top, self.nodes = plan, Block(), _in_order(plan)
-        leaves = [
-            it for node in self.nodes for it in (map(_loaded, node.factors) if isinstance(node, Product) else [node])
-        ]
-        inputs = dict.fromkeys(leaf.value for leaf in leaves if isinstance(leaf, Read) and _is_input(leaf))
+        inputs = dict.fromkeys(read.value for node in self.nodes for read in _reads_of(node) if _is_input(read))
         if plan.batch_source is not None and not any(None in shape_of(value) for value in inputs):
             inputs[plan.batch_source.value] = None
         self.inputs = {it: self.top.add_argument(it.type, f"in{at}") for at, it in enumerate(inputs)}
@@ -73,7 +76,8 @@ class _Emitter:
         self.loops: dict[Fold, Block] = {}
         for fold in (node for node in self.nodes if isinstance(node, Fold)):
             block = self.loops[fold] = Block()
-            self.variables |= {it: block.add_argument(index, name) for (it, _), name in _named(fold.loops)}
+            for (variable, _), name in zip(fold.loops, _loop_names(len(fold.loops)), strict=True):
+                self.variables[variable] = block.add_argument(index, name)
             for type in fold.types:
                 block.add_argument(type, "total")
         self.values: dict[Node, Sequence[Value]] = {}
@@ -85,9 +89,8 @@ class _Emitter:
         for value, output in self.outputs.items():
             subscripts, node = self.plan.stores[value]
             indices, (map,) = self._maps([subscripts])
-            self.top.append(
-                kernel.StoreOp(self.values[node][0], output, indices, map, location=self.plan.root.location)
-            )
+            element = self.values[node][0]
+            self.top.append(kernel.StoreOp(element, output, indices, map, location=self.plan.root.location))
         sizes = [DYNAMIC if size is None else size for size in self.plan.shape]
         types = [value.type for value in self.outputs]
         return kernel.FusedOp(list(self.inputs), sizes, self.top, types, location=self.plan.location)
@@ -119,20 +122,19 @@ class _Emitter:
                 return [self.loops[node.fold].arguments[len(node.fold.loops) + node.at]]
             case Position():
                 indices, (map,) = self._maps([(node.subscript,)])
-                return (
-                    indices
-                    if node.subscript.as_variable
-                    else self._add(map, indices, lambda: kernel.IndexOp(indices, map))
-                )
+                if node.subscript.as_variable:
+                    return indices
+                return self._add(map, indices, lambda: kernel.IndexOp(indices, map))
             case Product():
                 return self._product(node)
             case Fold():
-                block = self.loops[node]
-                block.append(kernel.YieldOp([self.values[it][0] for it in node.updates], location=node.location))
-                initial, sizes = [self.values[it][0] for it in node.initial], [size for _, size in node.loops]
-                return self.top.append(
-                    kernel.ReduceOp(initial, sizes, block, node.types, location=node.location)
-                ).results
+                return self._fold(node)
+
+    def _fold(self, node: Fold) -> Sequence[Value]:
+        block = self.loops[node]
+        block.append(kernel.YieldOp([self.values[it][0] for it in node.updates], location=node.location))
+        initial, sizes = [self.values[it][0] for it in node.initial], [size for _, size in node.loops]
+        return self.top.append(kernel.ReduceOp(initial, sizes, block, node.types, location=node.location)).results
 
     def _read(self, read: Read) -> Sequence[Value]:
         if read.source is not None:
@@ -161,23 +163,21 @@ class _Emitter:
         return self._add((node.name, properties, *node.types), operands, build)
 
     def _product(self, node: Product) -> Sequence[Value]:
-        reads = [_loaded(read) for read in node.factors]
+        reads = _reads_of(node)
         indices, maps = self._maps([read.subscripts for read in reads], [it for it, _ in node.loops])
         # A window slides along a dimension that only one operand has.
         own = set(variables_of(reads[0].subscripts)) ^ set(variables_of(reads[1].subscripts))
         sums = [set(it.variables) for read in reads for it in read.subscripts]
         slides = any(it & own & set(self.plan.dims) and it - set(self.plan.dims) for it in sums)
         is_windowed = slides or any(read.padded for read in reads)
-        names, sizes = [name for _, name in _named(node.loops)], [size for _, size in node.loops]
-        kind, tensors = (
-            kernel.ConvolutionOp if is_windowed else kernel.ProductOp,
-            [self.inputs[it.value] for it in reads],
-        )
+        kind = kernel.ConvolutionOp if is_windowed else kernel.ProductOp
+        tensors = [self.inputs[it.value] for it in reads]
+        names, sizes = _loop_names(len(node.loops)), [size for _, size in node.loops]
         return self.top.append(kind(*tensors, indices, maps, names, sizes, node.type, location=node.location)).results
 
 
-def _named(loops: Sequence[tuple[Variable, int]]) -> list[tuple[tuple[Variable, int], str]]:
-    return [(loop, f"k{at}" if len(loops) > 1 else "k") for at, loop in enumerate(loops)]
+def _loop_names(count: int) -> list[str]:
+    return ["k"] if count == 1 else [f"k{at}" for at in range(count)]
 
 
 def emit(plan: Plan) -> tuple[kernel.FusedOp, list[Value]]:

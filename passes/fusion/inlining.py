@@ -131,15 +131,15 @@ def _block(
     def node_of(value: Value) -> Node:
         return nodes.get(value) or plan.read(value)
 
+    def subscript_of(value: Value) -> Index:
+        is_computed_here = value in nodes and not isinstance(value.op, arith.ConstantOp)
+        return plan.as_subscript(nodes[value]) if is_computed_here else _subscript(plan, value)
+
     for op in (op for op in ops if not live.isdisjoint(op.results)):
         if isinstance(op, linalg.IndexOp):
             node = Position(dims[op.dim])
         elif isinstance(op, tensor.ExtractOp):
-            is_local = [it in nodes and not isinstance(it.op, arith.ConstantOp) for it in op.indices]
-            pairs = zip(op.indices, is_local, strict=True)
-            node = plan.read(
-                op.tensor, [plan.as_subscript(nodes[it]) if local else _subscript(plan, it) for it, local in pairs]
-            )
+            node = plan.read(op.tensor, [subscript_of(value) for value in op.indices])
         else:
             node = Apply.like(op, [node_of(value) for value in op.operands])
         nodes.update({result: Pick(node, result.index) if result.index else node for result in op.results})
@@ -210,9 +210,9 @@ def _results(plan: Plan, op: linalg.StructuredOp, output: AffineMap, subscripts:
     """The elements at these subscripts of the results that have this map."""
     count, maps, block = len(op.inputs), op.maps, op.body.block
     dims, loops, condition = _solve(op, output, subscripts)
-    if None in op.loop_sizes and not any(
-        it.is_used and None in shape_of(op.operands[it.index]) for it in block.arguments
-    ):
+    reads_the_batch = any(it.is_used and None in shape_of(op.operands[it.index]) for it in block.arguments)
+    if None in op.loop_sizes and not reads_the_batch:
+        # A kernel learns the size of its batch from an input, so this one is passed though it is not read.
         plan.batch_source = plan.batch_source or plan.read(op.outputs[0], subscripts, factor=True, padded=True)
     if is_product(op) and (positions := multiplied_inputs(op)):
         type, initial = element_type(op.results[0].type), op.outputs[0]
@@ -229,14 +229,13 @@ def _results(plan: Plan, op: linalg.StructuredOp, output: AffineMap, subscripts:
             return plan.read(op.operands[at], apply_map(maps[at], dims))
         return Accumulator(fold, at - count) if fold else plan.read(op.operands[at], subscripts)
 
-    updates = (
-        [argument(count + at) for at in wanted] if condition is False else _block(plan, block, argument, dims, wanted)
-    )
+    if condition is False:
+        updates = [argument(count + at) for at in wanted]
+    else:
+        updates = _block(plan, block, argument, dims, wanted)
     if not isinstance(condition, bool):
-        updates = [
-            select(condition, it, argument(count + at), type)
-            for at, it, type in zip(wanted, updates, types, strict=True)
-        ]
+        unchanged = [argument(count + at) for at in wanted]
+        updates = [select(condition, *choices) for choices in zip(updates, unchanged, types, strict=True)]
     if fold is None:
         return dict(zip(wanted, updates, strict=True))
     fold.updates = updates

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from ...dialects import linalg
-from ...dialects.kernel.graph import shape_of
+from ...dialects.kernel.graph import count_of, covers, shape_of
 from ...dialects.kernel.indices import Division, Index, Subscripts, stays_inside, variables_of
 from ...ir import Block, Operation, OpResult, Value
 from . import inlining
@@ -190,12 +190,7 @@ def _overlaps(plan: Plan, subscripts: Subscripts, value: Value) -> bool:
 
 def _covers(plan: Plan, read: Read) -> bool:
     """Whether a read takes each element once, so that it can be stored from there."""
-    sizes = dict(zip(plan.dims, plan.shape, strict=True))
-    pairs = [
-        (it.as_variable, size) for it, size in zip(read.subscripts, shape_of(read.value), strict=True) if size != 1
-    ]
-    is_whole = all(dim in sizes and sizes[dim] == size for dim, size in pairs if dim) and all(dim for dim, _ in pairs)
-    return is_whole and len({dim for dim, _ in pairs}) == len(pairs) and _is_inside(read) and 0 not in plan.shape
+    return covers(read.subscripts, shape_of(read.value), dict(zip(plan.dims, plan.shape, strict=True)))
 
 
 def _refusal_to_store(plan: Plan, reads: Sequence[Read], stored: Sequence[Value], needed_at: float) -> str | None:
@@ -238,9 +233,7 @@ def _refusal_to_reduce(op: Operation, plan: Plan, reads: Sequence[Read], places:
         return "the kernel that reads it reduces along other dimensions"
     assert isinstance(op, linalg.StructuredOp)
     repeats = math.prod(dim.size for dim in plan.dims if dim not in varying)
-    length = math.prod(size or 1 for size in op.loop_sizes) // max(
-        1, math.prod(it or 1 for it in shape_of(op.results[0]))
-    )
+    length = count_of(op.loop_sizes) // count_of(shape_of(op.results[0]))
     if repeats > (1 if is_product else max(_ALWAYS_SERIAL, MAX_RECOMPUTATIONS * length)):
         return "it is a reduction whose result is broadcast widely"
     return None

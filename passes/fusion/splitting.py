@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from ...dialects import arith, linalg
+from ...dialects.kernel.graph import shape_of
 from ...ir import AffineDim, AffineMap, Builder, FloatType, Operation, TensorType, element_type
 from ..softmax import decompose_softmax
 from .survey import multiplied_inputs, obstacle
@@ -13,10 +14,16 @@ _MAX_PARTIAL_SUMS = 2**27
 
 
 def split(op: Operation) -> None:
-    if isinstance(op, linalg.SoftmaxOp) and op.results:
+    if isinstance(op, linalg.SoftmaxOp) and _fits_a_kernel(op):
         decompose_softmax(op)
     elif isinstance(op, linalg.StructuredOp) and multiplied_inputs(op) and op.maps[-1].selection is None:
         _split_spreading_product(op)
+
+
+def _fits_a_kernel(op: linalg.SoftmaxOp) -> bool:
+    """Only a leading size can be dynamic, and only if the softmax does not run along it."""
+    fixed = shape_of(op.input)[1 if op.dimension else 0 :]
+    return bool(op.results) and op.input.type == op.output.type and None not in fixed
 
 
 def _split_spreading_product(op: linalg.StructuredOp) -> None:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from enum import Enum, auto
 
 from ...dialects import arith, linalg, tensor
 from ...dialects._slicing import SliceOp
 from ...dialects.kernel.components import RANKED, SCALAR
-from ...dialects.kernel.graph import shape_of
+from ...dialects.kernel.graph import count_of, shape_of
 from ...dialects.kernel.indices import MAX_SIZE
 from ...dialects.kernel.rules import is_simple
 from ...ir import (
@@ -28,7 +27,9 @@ from ...ir import (
 
 RESHAPES = (tensor.CollapseShapeOp, tensor.ExpandShapeOp, tensor.ReshapeOp, tensor.CastOp)
 _MOVES = (tensor.ExtractSliceOp, tensor.InsertSliceOp, tensor.PadOp, tensor.ConcatOp, tensor.SplatOp)
-_KEEPS_ZERO = ("arith.sitofp", "arith.uitofp", "arith.extf", "arith.truncf", "arith.extsi", "arith.extui")
+_CONVERSIONS = (arith.SIToFPOp, arith.UIToFPOp, arith.ExtFOp, arith.TruncFOp, arith.ExtSIOp, arith.ExtUIOp)
+_KEEPS_ZERO = (*RESHAPES, *_CONVERSIONS, tensor.ExtractOp, tensor.SplatOp)
+_WIDENINGS = (arith.ExtFOp, arith.ExtSIOp)
 
 
 class Role(Enum):
@@ -62,7 +63,7 @@ def is_elementwise(op: Operation) -> bool:
 
 
 def is_pointwise(op: linalg.StructuredOp) -> bool:
-    return all(sorted(it.selection or ()) == list(range(it.num_dims)) and it.selection is not None for it in _outs(op))
+    return all(it.selection is not None and sorted(it.selection) == list(range(it.num_dims)) for it in _outs(op))
 
 
 def _outs(op: linalg.StructuredOp) -> tuple[AffineMap, ...]:
@@ -88,7 +89,7 @@ def obstacle(op: Operation) -> str | None:
     for value in values:
         if not SCALAR.accepts(element_type(value.type) if RANKED.accepts(value.type) else value.type):
             return f"a kernel cannot hold {value.type}"
-        if math.prod(size or 1 for size in shape_of(value)) > MAX_SIZE:
+        if count_of(shape_of(value)) > MAX_SIZE:
             return f"{value.type} has more than {MAX_SIZE} elements"
     if isinstance(op, linalg.StructuredOp):
         return _structured_obstacle(op)
@@ -131,9 +132,8 @@ def scalar_constant(value: Value) -> Attribute | None:
     """The one number that a constant holds, or zero for an empty tensor."""
     op, element = value.op, element_type(value.type)
     if isinstance(op, tensor.EmptyOp):
-        return (
-            arith.ConstantOp.of(0, element).value if getattr(element, "signedness", "signless") == "signless" else None
-        )
+        is_signless = getattr(element, "signedness", "signless") == "signless"
+        return arith.ConstantOp.of(0, element).value if is_signless else None
     if not isinstance(op, arith.ConstantOp):
         return None
     if isinstance(op.value, DenseElementsAttr) and op.value.is_splat:
@@ -150,9 +150,7 @@ def is_zero(value: Value) -> bool:
             value = op.operands[at]
         elif isinstance(op, linalg.StructuredOp) and len(op.outputs) == 1 and is_pointwise(op):
             value = op.body.block.terminator.operands[0]
-        elif op is not None and (
-            isinstance(op, (*RESHAPES, tensor.ExtractOp, tensor.SplatOp)) or op.name in _KEEPS_ZERO
-        ):
+        elif isinstance(op, _KEEPS_ZERO):
             value = op.operands[0]
         else:
             return False
@@ -170,9 +168,7 @@ def multiplied_inputs(op: Operation) -> tuple[int, int] | None:
     product = last.operands[1 - last.operands.index(total)].op
     if product is None or product.name != last.name.replace("add", "mul"):
         return None
-    widened = [
-        it.op.operands[0] if it.op and it.op.name in ("arith.extf", "arith.extsi") else it for it in product.operands
-    ]
+    widened = [it.op.operands[0] if isinstance(it.op, _WIDENINGS) else it for it in product.operands]
     if not all(it in inputs and getattr(it.type, "width", 1) > 1 for it in widened):
         return None
     left, right = (at for it in widened for at, argument in enumerate(inputs) if argument is it)

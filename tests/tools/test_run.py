@@ -54,6 +54,11 @@ def test_an_npz_file_holds_the_arguments_by_number_or_by_name(arrays, run):
     assert np.load("out.npz")["out0"].tolist() == [0.5, 2]
 
 
+def test_later_words_give_what_an_npz_file_lacks(run):
+    np.savez("in.npz", x=X, notes=Y)
+    assert run("in.npz", "[2, 3]")[1] == "out0: float32[2] = [0.5, 2. ]\n"
+
+
 def test_memrefs_are_written_after_the_results(run):
     assert run("--function", "set", "[3, 4]", "-7")[1] == "out0: int32 = 4\narg0: int32[2] = [ 3, -7]\n"
 
@@ -67,6 +72,8 @@ def test_bad_input_and_bad_calls(run, tmp_path):
     np.save("doubles.npy", X.astype(float))
     np.save("objects.npy", np.array([{}]))
     np.savez("other.npz", z=X)
+    np.savez("misspelt.npz", x=X, yy=Y)
+    np.savez("gap.npz", arg0=X, arg2=Y)
     (tmp_path / "text.npy").write_text("1, 2")
     (tmp_path / "cut.npz").write_bytes((tmp_path / "other.npz").read_bytes()[:90])
     for arguments, status, message in [
@@ -77,6 +84,9 @@ def test_bad_input_and_bad_calls(run, tmp_path):
         (["text.npy"], 1, "not one of numpy's files"),
         (["cut.npz"], 1, "cannot read cut.npz"),
         (["other.npz"], 1, "it holds z, and none of them is arg0 or arr_0 or x"),
+        (["misspelt.npz"], 1, "misspelt.npz holds x, yy, and not y; is 'yy' a misspelling of it?"),
+        (["gap.npz"], 1, "gap.npz holds arg0, arg2, and not arg1"),
+        (["--max-steps", "-1", "[1]", "[1]"], 2, "--max-steps: needs a positive integer, not '-1'"),
         (["x.csv"], 2, "'x.csv' is not a .npy or .npz file"),
         (["-f", "set", "[1, 2]", "3", "-o", "two.npy"], 2, "write an .npz file"),
     ]:

@@ -96,6 +96,11 @@ def _of_plain(graph: Graph, parallel: Sequence[Variable]) -> _Split:
     return tuple(parallel[start:]), tuple(parallel[:start]), None
 
 
+def is_plain_product(graph: Graph, axes: Axes) -> bool:
+    """Whether the only reduction is a product, with the columns along one operand, and each point has its own sum."""
+    return axes.panel is not None and graph.reductions == [graph.product] and not axes.sweep.dims
+
+
 def stride(access: Access, variable: Variable) -> int | None:
     return flatten(access.subscripts, access.shape).stride(variable)
 

@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import groupby
 
 from attrs import Factory, define, evolve
 
 from ....dialects import arith
 from ....dialects.kernel import ComplexOp, CustomOp, IndexOp, LoadOp, ReduceOp, StoreOp
-from ....dialects.kernel.graph import Graph, shape_of
+from ....dialects.kernel.graph import Access, Graph, shape_of
 from ....dialects.kernel.indices import MAX_SIZE, Index, Subscripts, Variable, apply_map, variables_of
 from ....dialects.kernel.templates import fill
-from ....ir import AffineMap, FloatAttr, FloatType, IntegerAttr, Operation, Type, Value, f32, f64, index
+from ....ir import AffineMap, FloatAttr, FloatType, IntegerAttr, IntegerType, Operation, Type, Value, f32, f64, index
 from . import scalars
 from .code import Code, Term
 from .memory import Lanes, Memory
 from .spelling import HALVES
 
 NEVER = "0"
-_PRODUCT_UNROLL = 4
+PRODUCT_UNROLL = 4
 
 
 def _redefined(macro: str) -> str:
@@ -66,12 +66,13 @@ class Body:
 
     def run(self, ops: Sequence[Operation], points: Sequence[Point]) -> None:
         """The points go through each reduction together, and through everything else one after another."""
-        for reduces, group in groupby(ops, lambda op: isinstance(op, ComplexOp | ReduceOp)):
-            run = list(group)
-            for op in run if reduces else ():
-                self._sum(op, points) if isinstance(op, ComplexOp) else self._fold(op, points)
-            for point in () if reduces else points:
-                for op in run:
+        for reduction, group in itertools.groupby(ops, lambda op: op if isinstance(op, ComplexOp | ReduceOp) else None):
+            if isinstance(reduction, ComplexOp):
+                self._sum(reduction, points)
+            elif isinstance(reduction, ReduceOp):
+                self._fold(reduction, points)
+            else:
+                for point, op in itertools.product(points, group):
                     self._evaluate(op, point)
 
     @contextmanager
@@ -135,10 +136,10 @@ class Body:
         for at in (min(at, lanes.live - 1) for at in range(lanes.width)):
             picked = [it.lane(at) if isinstance(it, Term) else it for it in known]
             subscripts = lanes.pick(self._subscripts(op.map, picked), at)
-            is_load = isinstance(op, LoadOp)
-            each.append(
-                self.memory.element(op.tensor, subscripts) if is_load else Term(self.code.index(*subscripts), index)
-            )
+            if isinstance(op, LoadOp):
+                each.append(self.memory.element(op.tensor, subscripts))
+            else:
+                each.append(Term(self.code.index(*subscripts), index))
         return self.code.vector(each, "gathered")
 
     def _store(self, op: StoreOp, point: Point) -> None:
@@ -155,9 +156,8 @@ class Body:
         for at in range(lanes.live if lanes else 1):
             conditions = self._at_origin(lanes.pick(lacking, at) if lanes else lacking, point)
             if conditions is not None:
-                self.memory.store(
-                    op.tensor, lanes.pick(subscripts, at) if lanes else subscripts, value.lane(at), conditions
-                )
+                place = lanes.pick(subscripts, at) if lanes else subscripts
+                self.memory.store(op.tensor, place, value.lane(at), conditions)
 
     def _at_origin(self, coordinates: Subscripts, point: Point) -> list[str] | None:
         tests = [self.code.within(coordinate, 1) for coordinate in coordinates]
@@ -170,9 +170,9 @@ class Body:
         lanes, type = max((operand.lanes for operand in operands), default=1), op.result.type
         calls = [f"{self._functions[op]}({', '.join(it.lane(at).text for it in operands)})" for at in range(lanes)]
         each = [Term(scalars.rounded(call, type), type) for call in calls]
-        return (
-            self.code.vector(each, op.component) if lanes > 1 else self.code.term(type, 1, each[0].text, op.component)
-        )
+        if lanes > 1:
+            return self.code.vector(each, op.component)
+        return self.code.term(type, 1, each[0].text, op.component)
 
     def _define(self, op: CustomOp) -> str:
         spelling = self.code.spelling
@@ -192,8 +192,7 @@ class Body:
         varying = variables_of(point.at.get(dim, Index()) for dim in self.graph.varies_with(op.results[0]))
         return point.lanes.width if point.lanes and point.lanes.variable in varying else 1
 
-    def _fold(self, op: Operation, points: Sequence[Point]) -> None:
-        assert isinstance(op, ReduceOp)
+    def _fold(self, op: ReduceOp, points: Sequence[Point]) -> None:
         for point in points:
             for total, inner, value in zip(op.totals, op.accumulators, op.initial, strict=True):
                 initial = self.code.widened(self.term(value, point), self.lanes_of(op, point))
@@ -212,16 +211,17 @@ class Body:
 
     def _sum(self, op: ComplexOp, points: Sequence[Point]) -> None:
         sums = [self.start_sum(op, self.lanes_of(op, point)) for point in points]
-        with self.loops(self.graph.loops[op], op.sizes, _PRODUCT_UNROLL) as counters:
+        with self.loops(self.graph.loops[op], op.sizes, PRODUCT_UNROLL) as counters:
             for point, total in zip(points, sums, strict=True):
                 self.multiply_add(total, *self.factors(op, point.within(counters)))
         for point, total in zip(points, sums, strict=True):
             self.finish_sum(op, point, total)
 
+    def factor(self, operand: Access, point: Point) -> Term:
+        return self.memory.load(operand.tensor, point.place(operand.subscripts), point.lanes)
+
     def factors(self, op: ComplexOp, point: Point) -> list[Term]:
-        return [
-            self.memory.load(it.tensor, point.place(it.subscripts), point.lanes) for it in self.graph.accesses_of(op)
-        ]
+        return [self.factor(operand, point) for operand in self.graph.accesses_of(op)]
 
     def start_sum(self, op: ComplexOp, lanes: int = 1) -> Term:
         type = f32 if op.result.type in HALVES else op.result.type
@@ -233,17 +233,23 @@ class Body:
             self.code.write(self.code.spelling.multiply_add.format(total.text, left.text, right.text))
             return
         product = scalars.apply(self.code, "arith.muli", [left, right], total.type, "product")
-        self.code.write(
-            f"{total.text} = {scalars.apply(self.code, 'arith.addi', [total, product], total.type, 'next').text};"
-        )
+        following = scalars.apply(self.code, "arith.addi", [total, product], total.type, "next")
+        self.code.write(f"{total.text} = {following.text};")
 
     def _extended(self, term: Term, type: Type) -> Term:
         if term.type == type or (term.type in HALVES and type != f64):
             return term
-        return scalars.apply(self.code, "arith.extf" if type == f64 else "arith.extsi", [term], type, "wide")
+        if isinstance(term.type, FloatType):
+            return scalars.apply(self.code, "arith.extf", [term], type, "wide")
+        is_unsigned = isinstance(term.type, IntegerType) and term.type.signedness == "unsigned"
+        return scalars.apply(self.code, "arith.extui" if is_unsigned else "arith.extsi", [term], type, "wide")
 
     def finish_sum(self, op: ComplexOp, point: Point, total: Term) -> None:
-        type = op.result.type
-        point.values[op.result] = (
-            total if total.type == type else scalars.apply(self.code, "arith.truncf", [total], type, "sum")
-        )
+        if total.type != op.result.type:
+            total = scalars.apply(self.code, "arith.truncf", [total], op.result.type, "sum")
+        point.values[op.result] = total
+
+    def finish_point(self, product: ComplexOp, point: Point, total: Term) -> None:
+        """All else that a kernel does at a point, when a schedule has summed its product in a way of its own."""
+        self.finish_sum(product, point, total)
+        self.run([op for op in self.unswept if op is not product], [point])

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from ....dialects.kernel.indices import MAX_SIZE, Atom, Index, Variable
-from ....ir import Type, i1
+from ....ir import Type, Value, i1
 from .spelling import Spelling
 
 
@@ -26,6 +26,11 @@ class Term(NamedTuple):
             return self
         text = f"{self.text}.s{at:x}"
         return Term(f"(-{text})" if self.type == i1 else text, self.type)
+
+
+def hint_for(value: Value, otherwise: str) -> str:
+    """What to name a value after. A number such as %0 says nothing."""
+    return value.name if value.name and value.name[0].isalpha() else otherwise
 
 
 class _Scope(NamedTuple):

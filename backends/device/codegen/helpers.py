@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import cache
 
-from .spelling import OPENCL, Spelling
+from .spelling import OPENCL, SPELLINGS, Spelling
 
 VECTOR_WIDTHS = (2, 4, 8, 16)
 _DOUBLES = ("double", "double3", *(f"double{lanes}" for lanes in VECTOR_WIDTHS))
@@ -82,10 +82,12 @@ $inline float$n exp_float$n(float$n x) {
 
 
 @cache
-def _definitions(name: str, spelling_words: tuple[tuple[str, str], ...]) -> dict[str, str]:
-    words = dict(spelling_words)
-    table = dict(_OPENCL if name == OPENCL.name else _CUDA) | _COMMON
-    for lanes in VECTOR_WIDTHS if name == OPENCL.name else ():
+def _definitions(target: str) -> dict[str, str]:
+    spelling = SPELLINGS[target]
+    words = {"inline": spelling.function, "long": spelling.signed[64], "ulong": spelling.unsigned[64]}
+    words |= {"ushort": spelling.unsigned[16], "uint": spelling.unsigned[32]}
+    table = (_OPENCL if spelling is OPENCL else _CUDA) | _COMMON
+    for lanes in VECTOR_WIDTHS if spelling is OPENCL else ():
         table[f"exp_float{lanes}"] = _VECTOR_EXP.replace("$n", str(lanes))
         for element, size in (("char", 1), ("short", 2), ("int", 4), ("long", 8), ("float", 4), ("double", 8)):
             # Vectors are read through these, since vloadn() is twice as slow on PoCL.
@@ -96,10 +98,8 @@ def _definitions(name: str, spelling_words: tuple[tuple[str, str], ...]) -> dict
 
 def helpers_for(text: str, spelling: Spelling) -> list[str]:
     """The definitions that the text needs, each after those that it needs itself."""
-    words = {"inline": spelling.function, "long": spelling.signed[64], "ulong": spelling.unsigned[64]}
-    words |= {"ushort": spelling.unsigned[16], "uint": spelling.unsigned[32]}
     named, needed = set(re.findall(r"\w+", text)), []
-    for name, definition in reversed(_definitions(spelling.name, tuple(words.items())).items()):
+    for name, definition in reversed(_definitions(spelling.name).items()):
         if name in named:
             needed.append(definition)
             named.update(re.findall(r"\w+", definition))

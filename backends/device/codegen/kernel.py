@@ -18,13 +18,14 @@ from .code import Code
 from .grid import Window
 from .helpers import helpers_for
 from .memory import Parameter
+from .panels import write_panels
 from .rows import write_rows
 from .schedule import Schedule
 from .shared import write_shared
 from .spelling import SPELLINGS, Spelling, is_supported
 from .tiles import write_tiles
 
-_WRITERS = {"tiles": write_tiles, "rows": write_rows, "shared": write_shared}
+_WRITERS = {"tiles": write_tiles, "rows": write_rows, "shared": write_shared, "panels": write_panels}
 _NAMED_COMPONENTS = 4
 # PoCL names a file after each kernel, and aborts the process if that name is too long.
 _LONGEST_STEM = 128

@@ -11,7 +11,7 @@ from ....dialects.kernel import FusedOp
 from ....dialects.kernel.graph import shape_of
 from ....dialects.kernel.indices import MAX_SIZE, Index, Subscripts, Variable, flatten, variables_of
 from ....ir import TensorType, Value, element_type, i1
-from .code import Code, Term
+from .code import Code, Term, hint_for
 from .scalars import literal
 from .spelling import HALVES
 
@@ -62,7 +62,7 @@ class Memory:
     def __init__(self, kernel: FusedOp, code: Code) -> None:
         self.kernel = kernel
         self.code = code
-        self.names = {it: code.fresh(it.name if it.name and it.name[0].isalpha() else "arg") for it in kernel.arguments}
+        self.names = {argument: code.fresh(hint_for(argument, "arg")) for argument in kernel.arguments}
         self.parameters = [parameter for at, it in enumerate(kernel.arguments) for parameter in self._declare(at, it)]
         if None in kernel.shape:
             self.parameters.append(Parameter(BATCH.name, "const int", "batch"))

@@ -34,6 +34,7 @@ class _Row:
     def __init__(self, body: Body, schedule: Schedule, point: Point) -> None:
         self.body, self.code, self.point = body, body.code, point
         self.width, self.group = schedule.lanes, schedule.group
+        self.widths = list(dict.fromkeys((self.width, 1)))
         self.item = self.code.variable("item", self.code.spelling.local_id, 0, self.group - 1)
         folds = [op for op in body.graph.reductions if isinstance(op, ReduceOp)]
         passes = [Pass(body.graph.loops[op], op.body.block.ops) for op in folds] + [Pass(body.sweep, body.swept)]
@@ -96,7 +97,7 @@ class _Row:
 
     def _sum(self, op: ComplexOp) -> None:
         body = self.body
-        sums = {lanes: body.start_sum(op, lanes) for lanes in dict.fromkeys((self.width, 1))}
+        sums = {lanes: body.start_sum(op, lanes) for lanes in self.widths}
 
         def visit(point: Point) -> None:
             body.multiply_add(sums[self.width if point.lanes else 1], *body.factors(op, point))
@@ -112,9 +113,7 @@ class _Row:
         combiner, element = found
         neutral = scalars.literal(identity(combiner.name, width_of(type)), type, code.spelling)
         hint = op.accumulators[0].name or "total"
-        parts = {
-            lanes: code.accumulator(code.widened(neutral, lanes), hint) for lanes in dict.fromkeys((self.width, 1))
-        }
+        parts = {lanes: code.accumulator(code.widened(neutral, lanes), hint) for lanes in self.widths}
 
         def visit(point: Point) -> None:
             self._run(op.body.block.ops[:-1], [element], point, body.graph.loops[op][0])

@@ -15,7 +15,7 @@ from ml_dtypes import finfo
 from ....dialects import arith
 from ....dialects.kernel.components import width_of
 from ....ir import FloatType, Operation, Type, f32, f64, i1, numpy_dtype
-from .code import Code, Term
+from .code import Code, Term, hint_for
 from .spelling import HALVES, Spelling
 
 _SAME_NAME = "ceil floor round trunc sqrt rsqrt cbrt exp exp2 expm1 log log2 log10 log1p erf erfc"
@@ -130,17 +130,11 @@ def has_vector_form(name: str, operands: Sequence[Type]) -> bool:
 
 def evaluate(code: Code, op: Operation, operands: Sequence[Term]) -> list[Term]:
     """The results of a simple op."""
-    hints = [
-        result.name if result.name and result.name[0].isalpha() else op.name.split(".")[-1] for result in op.results
-    ]
     if getattr(op, "roundingmode", None) not in (None, "to_nearest_even"):
         raise op.error("has no form in a kernel with this rounding mode")
-    name = key_of(op)
+    name, mnemonic = key_of(op), op.name.rpartition(".")[2]
     try:
-        return [
-            apply(code, name, operands, it.type, hint, at)
-            for at, (it, hint) in enumerate(zip(op.results, hints, strict=True))
-        ]
+        return [apply(code, name, operands, it.type, hint_for(it, mnemonic), it.index) for it in op.results]
     except LookupError:
         raise op.error("has no form in OpenCL or CUDA; a 'kernel.custom' component can give it one") from None
 

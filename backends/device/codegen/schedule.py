@@ -11,11 +11,12 @@ from ....dialects import arith
 from ....dialects.kernel import ComplexOp, CustomOp, IndexOp, LoadOp, ReduceOp, StoreOp, YieldOp
 from ....dialects.kernel.graph import Graph, combiner_of
 from ....ir import Operation, f32, f64
-from .axes import Axes, stride
+from .axes import Axes, is_plain_product, stride
+from .packing import panels_in_a_band
 from .scalars import has_vector_form, key_of
 from .spelling import HALVES
 
-Style = Literal["tiles", "rows", "shared"]
+Style = Literal["tiles", "rows", "shared", "panels"]
 
 MAX_LANES = 16
 SHARED_SIDE = 16
@@ -29,6 +30,7 @@ class Processor:
     kind: str
     lanes: int = 8
     max_group: int = 256
+    cores: int = 8
 
 
 @frozen
@@ -36,6 +38,7 @@ class Schedule:
     """`tiles`: a work-item computes `rows` by `columns` points, in vectors of `lanes`.
     `rows`: each reduction is split over the lanes of one work-item, or over the work-items of one group.
     `shared`: as `tiles`, and a square group stages a product's operands in shared memory.
+    `panels`: a work-item packs a product's operand for `band` tiles side by side, and computes all their rows.
     """
 
     style: Style
@@ -44,9 +47,11 @@ class Schedule:
     lanes: int = 1
     group: int = 1
     clip: str = "bottom_right"
+    band: int = 1
 
     def __str__(self) -> str:
-        return f"{self.style} {self.rows}x{self.columns}, {self.lanes} lanes, groups of {self.group}, {self.clip}"
+        tile = f"{self.style} {self.rows}x{self.columns}" + (f" in bands of {self.band}" if self.band > 1 else "")
+        return f"{tile}, {self.lanes} lanes, groups of {self.group}, {self.clip}"
 
 
 def power_of_two(least: int) -> int:
@@ -93,7 +98,7 @@ def with_tile(schedule: Schedule, rows: int, columns: int, processor: Processor)
     lanes = math.gcd(columns, MAX_LANES) if processor.kind == "cpu" else 1
     # Shared memory holds a side of the group's block for each operand.
     style = "shared" if schedule.style == "shared" and rows + columns <= SHARED_SIDE else "tiles"
-    return evolve(schedule, style=style, rows=rows, columns=columns, lanes=lanes)
+    return evolve(schedule, style=style, rows=rows, columns=columns, lanes=lanes, band=1)
 
 
 def _for_cpu(graph: Graph, axes: Axes, processor: Processor) -> Schedule:
@@ -107,12 +112,13 @@ def _for_cpu(graph: Graph, axes: Axes, processor: Processor) -> Schedule:
         # Six rows of two registers, and the operands, fill the sixteen registers of x86.
         rows = math.ceil(axes.rows.size / math.ceil(axes.rows.size / 6))
         wider = 2 if rows <= 2 and axes.columns.size % (2 * columns) == 0 else 1
-        return with_tile(Schedule("tiles"), rows, columns * wider, processor)
+        tiled = with_tile(Schedule("tiles"), rows, columns * wider, processor)
+        band = panels_in_a_band(graph, axes, tiled.columns, processor.cores)
+        return evolve(tiled, style="panels", band=band) if band else tiled
     varying = [op for op in ops if any(graph.varies_with(it) & set(axes.columns.dims) for it in op.operands)]
     columns = min(columns, register) if all(map(_is_vectorised, varying)) else 1
-    return Schedule(
-        "tiles", 1, columns, min(columns, MAX_LANES), 1 if graph.reductions else min(64, processor.max_group)
-    )
+    group = 1 if graph.reductions else min(64, processor.max_group)
+    return Schedule("tiles", columns=columns, lanes=min(columns, MAX_LANES), group=group)
 
 
 def _for_gpu(graph: Graph, axes: Axes, processor: Processor) -> Schedule:
@@ -120,9 +126,8 @@ def _for_gpu(graph: Graph, axes: Axes, processor: Processor) -> Schedule:
     if _runs_along_rows(graph, axes, processor):
         length = math.prod(loop.size for loop in graph.loops[graph.reductions[0]])
         return Schedule("rows", group=min(group, max(32, power_of_two(length // 4))))
-    is_plain_product = axes.panel is not None and graph.reductions == [graph.product] and not axes.sweep.dims
     fills_a_group = min(axes.rows.size, axes.columns.size) >= SHARED_SIDE // 2 and group == SHARED_SIDE**2
-    if is_plain_product and fills_a_group and _splits(graph.reductions[0]):
+    if is_plain_product(graph, axes) and fills_a_group and _splits(graph.reductions[0]):
         rows, columns = (min(4, math.ceil(axis.size / SHARED_SIDE)) for axis in (axes.rows, axes.columns))
         return Schedule("shared", rows, columns, group=group)
     return Schedule("tiles", group=group)

@@ -39,9 +39,7 @@ def write_shared(body: Body, axes: Axes, schedule: Schedule) -> Window:
                 body.multiply_add(total, left.read(k, down), right.read(k, across))
         code.write(code.spelling.barrier)
     for (down, across), total in zip(pairs, sums, strict=True):
-        point = joined(origin, left.point(down), right.point(across))
-        body.finish_sum(product, point, total)
-        body.run([op for op in body.unswept if op is not product], [point])
+        body.finish_point(product, joined(origin, left.point(down), right.point(across)), total)
     return window
 
 

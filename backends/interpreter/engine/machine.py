@@ -19,7 +19,7 @@ Activity = Generator["Activity", Any, Any]
 
 def execute(program: Program, arguments: Sequence[Any], max_steps: int | None) -> list[Any]:
     """One call of a program. `max_steps` bounds how many blocks it may enter."""
-    return _Machine(program, max_steps).run(program.main.entry, arguments)
+    return _Machine(program, max_steps).run(program.entry, arguments)
 
 
 class _Machine:

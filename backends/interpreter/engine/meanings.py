@@ -6,15 +6,18 @@ of a structured op, a scalar may be an array with one lane for each point of the
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from functools import cache, partial
 from importlib import import_module
 from importlib.util import find_spec
 from inspect import isgeneratorfunction
 from typing import Any, NamedTuple, TypeVar
 
-from ....ir import Block, DiagnosticError, Operation, Region, Symbols, Value
+import numpy as np
+
+from ....ir import Block, DiagnosticError, Operation, Region, Symbols, Value, element_type
 from ....ir.diagnostics import counted
+from ...arguments import NUMBERS
 from ..values.arrays import Fault, conformed
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -92,10 +95,10 @@ def meaning(*kinds: Kind, elementwise: bool = False) -> Callable[[F], F]:
 
     def register(function: F) -> F:
         def run(op: Operation, *operands: Any) -> Any:
-            return _conformed_results(op, function(op, *operands), elementwise)
+            return _conformed_results(op, function(op, *_lent(op, operands)), elementwise)
 
         def run_with_regions(op: Operation, *operands: Any) -> Requests:
-            return _conformed_results(op, (yield from function(op, *operands)), elementwise)
+            return _conformed_results(op, (yield from function(op, *_lent(op, operands))), elementwise)
 
         direct(*kinds, elementwise=elementwise)(run_with_regions if isgeneratorfunction(function) else run)
         return function
@@ -105,6 +108,15 @@ def meaning(*kinds: Kind, elementwise: bool = False) -> Callable[[F], F]:
 
 def _is_kind(item: object) -> bool:
     return isinstance(item, str) or (isinstance(item, type) and issubclass(item, Operation))
+
+
+def _lent(op: Operation, operands: Sequence[Any]) -> Iterator[Any]:
+    """An array of numbers may be the caller's own, or be read again by later ops, so it cannot be written to."""
+    for value, type in zip(operands, op.operand_types, strict=True):
+        if isinstance(value, np.ndarray) and isinstance(element_type(type), NUMBERS):
+            value = value.view()
+            value.flags.writeable = False
+        yield value
 
 
 def _conformed_results(op: Operation, outcome: Any, has_lanes: bool) -> Any:

@@ -79,7 +79,7 @@ class Program:
         replaced: Mapping[Any, Run] | None = None,
         prepare: Callable[[Operation], Run] = prepared,
     ) -> None:
-        self.main = main
+        self.main, self.entry = main, main.entry
         self._replaced, self._prepare = replaced or {}, prepare
         self.code: dict[Block, Code] = {}
         self.symbols = Symbols()

@@ -46,9 +46,8 @@ class Plan:
         loops: dict[Value, frozenset[int]] = dict(zip(self.block.arguments, map(loops_of, op.maps), strict=True))
         for outer in self.block:
             varying = {loop for inner in outer.walk() for value in inner.operands for loop in loops.get(value, ())}
-            loops.update(
-                dict.fromkeys(outer.results, frozenset([outer.dim] if isinstance(outer, IndexOp) else varying))
-            )
+            own = frozenset([outer.dim] if isinstance(outer, IndexOp) else varying)
+            loops.update(dict.fromkeys(outer.results, own))
         return loops
 
     def told_apart(self, loop: int, among: Collection[int]) -> bool:

@@ -140,9 +140,14 @@ CASES = {
     ),
     "softmax": Case("%i < 3, %j < 37", [(3, 37)], [(3, 37), (3,)], SOFTMAX, softmax),
 }
+# Only with so many columns for each core does a work-item pack panels for itself.
+WIDE = Case(
+    "%m < 49, %n < 256", [(49, 65), (65, 256)], [(49, 256)], PRODUCT.format("k, %n", 65), CASES["product"].numpy
+)
 SETTINGS = ("", *(f"tile [2, 4] clip {clip}" for clip in CLIPPINGS))
 
 if __name__ == "__main__":
     for case, processor in product(CASES.values(), ("cpu", "gpu")):
         kernels = case.check(SETTINGS, backend="opencl", processor=processor).kernels
         print(*(f"{processor}-{kernel.schedule.style}" for kernel in kernels))
+    print("cpu-" + WIDE.check([""], backend="opencl", processor="cpu").kernels[0].schedule.style)

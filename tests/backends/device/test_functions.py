@@ -132,6 +132,12 @@ def test_a_wrong_argument_is_named(square, array, message):
             square(given)
 
 
+@pytest.mark.parametrize(("given", "message"), [([[1, 2], [3]], "not all of one length"), (["a"], "arrays of numbers")])
+def test_put_takes_only_arrays_of_numbers(square, given, message):
+    with pytest.raises(DiagnosticError, match=message):
+        square.put(given)
+
+
 def test_batches_must_agree(device):
     type = "tensor<?xf32>"
     module = parse(f"""func.func @main(%x: {type}, %y: {type}) -> {type} {{

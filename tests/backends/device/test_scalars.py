@@ -123,3 +123,57 @@ def test_the_vector_exponential_is_within_two_units_in_the_last_place(device):
     exact = np.exp(x.astype(float))
     errors = np.abs(load(module, backend="opencl")(x)[0] - exact) / np.spacing(exact.astype(np.float32))
     assert errors.max() <= 2
+
+
+def one_kernel(body, element, result):
+    x, y = f"tensor<3x37x{element}>", f"tensor<3x{result}>"
+    return parse(f"""func.func @main(%x: {x}, %start: {y}) -> {y} {{
+      %y = kernel.fused [%i < 3] ins(%a = %x : {x}, %b = %start : {y}) outs(%out : {y}) {{
+        {body}
+        kernel.store %total to %out[%i]
+      }}
+      return %y : {y}
+    }}""")
+
+
+@pytest.mark.parametrize(("element", "dtype"), [("i8", np.int8), ("ui8", np.uint8)])
+def test_a_product_widens_its_factors_by_their_sign(device, element, dtype):
+    module = one_kernel("%total = kernel.product %a[%i, k] * %a[0, k] over [k < 37] : i32", element, "i32")
+    x = np.random.default_rng(0).integers(0, 256, (3, 37)).astype(dtype)
+    for backend in ("interpreter", "opencl"):
+        assert load(module, backend=backend)(x, [0] * 3)[0].tolist() == (x.astype(int) @ x[0].astype(int)).tolist()
+
+
+FOLDS = {
+    "addf": (np.add, "f4"),
+    "mulf": (np.multiply, "f4"),
+    "maximumf": (np.maximum, "f4"),
+    "minimumf": (np.minimum, "f4"),
+    "maxnumf": (np.fmax, "f4"),
+    "minnumf": (np.fmin, "f4"),
+    "addi": (np.add, "i2"),
+    "muli": (np.multiply, "i2"),
+    "maxsi": (np.maximum, "i2"),
+    "minsi": (np.minimum, "i2"),
+    "maxui": (np.maximum, "u2"),
+    "minui": (np.minimum, "u2"),
+    "andi": (np.bitwise_and, "i2"),
+    "ori": (np.bitwise_or, "i2"),
+    "xori": (np.bitwise_xor, "i2"),
+}
+
+
+@pytest.mark.parametrize("name", FOLDS)
+def test_a_split_reduction_starts_from_a_value_that_changes_nothing(device, name):
+    (function, dtype), type = FOLDS[name], "f32" if name.endswith("f") else "i16"
+    body = f"""%first = kernel.load %b[%i]
+    %total = kernel.reduce [%k < 37] (%so_far = %first : {type}) {{
+      %value = kernel.load %a[%i, %k]
+      %next = arith.{name} %so_far, %value : {type}
+      kernel.yield %next
+    }}"""
+    rows = np.float32([[-1.5], [1.5], [0.5]]) if type == "f32" else np.int16([[-32767], [32767], [-1]])
+    x, run = np.tile(rows.view(dtype), 38), load(one_kernel(body, type, type), backend="opencl")
+    assert run.kernels[0].schedule.style == "rows"
+    wanted = function.reduce(x, 1, dtype)
+    np.testing.assert_allclose(run(x[:, 1:], x[:, 0])[0].view(dtype), wanted, rtol=1e-5)

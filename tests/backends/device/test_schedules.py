@@ -3,11 +3,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from attrs import evolve
 
 from stair.backends import emit, load
 
 from .graphs import Program, check_on_device
-from .schedules import CASES, SETTINGS
+from .schedules import CASES, SETTINGS, WIDE
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -19,6 +20,13 @@ def test_the_interpreter_agrees_with_numpy(name):
 @pytest.mark.parametrize("name", CASES)
 def test_a_schedule_agrees_with_numpy(device, name, processor):
     CASES[name].check(SETTINGS[:2], backend="opencl", processor=processor)
+
+
+@pytest.mark.parametrize(("lanes", "cores", "band"), [(8, 1, 2), (8, 2, 1), (16, 1, 1), (8, 64, None)])
+def test_work_items_pack_their_own_panels_if_every_core_gets_several(device, monkeypatch, lanes, cores, band):
+    monkeypatch.setattr(device, "processor", evolve(device.processor, kind="cpu", lanes=lanes, cores=cores))
+    schedules = [kernel.schedule for kernel in WIDE.check(["", "clip top_left"], backend="opencl").kernels]
+    assert [it.band for it in schedules if it.style == "panels"] == ([band] * 2 if band else [])
 
 
 @pytest.mark.parametrize("batch", [0, 1, 4, 1031])
@@ -47,7 +55,7 @@ def under_oclgrind(oclgrind, *arguments):
 def test_no_schedule_or_clipping_strays_or_races(oclgrind):
     done = under_oclgrind(oclgrind, Path(__file__).with_name("schedules.py"))
     assert done.stderr == ""
-    assert set(done.stdout.split()) == {"cpu-tiles", "cpu-rows", "gpu-tiles", "gpu-rows", "gpu-shared"}
+    assert set(done.stdout.split()) == {"cpu-tiles", "cpu-rows", "cpu-panels", "gpu-tiles", "gpu-rows", "gpu-shared"}
 
 
 def test_no_random_graph_strays_or_races(oclgrind):

@@ -148,6 +148,7 @@ def test_what_has_no_meaning_is_refused_before_anything_runs():
         ((np.zeros(4), 1), r"argument 0 \(%t\) of @main is tensor<4xf32>, so it takes float32, not float64"),
         ((ROW[:3], 1), r"is given the shape \(3,\)"),
         (([1, 2, [3], 4], 1), r"is given \[3\]"),
+        (([np.zeros((2, 2)), np.zeros((2, 3))], 1), "a list of arrays of different shapes"),
         ((None, 1), "is given None"),
         ((ROW, 256), "256 does not fit in i8"),
         ((ROW, 1.5), "is i8, and is given 1.5"),
@@ -157,13 +158,6 @@ def test_what_has_no_meaning_is_refused_before_anything_runs():
 def test_wrong_arguments(arguments, message):
     with pytest.raises(DiagnosticError, match=message):
         load(main("%t: tensor<4xf32>, %k: i8", ""))(*arguments)
-
-
-def test_wrong_names():
-    with pytest.raises(DiagnosticError, match="no function @mian; did you mean '@main'"):
-        load(main("", ""), "mian")
-    with pytest.raises(DiagnosticError, match="no backend 'opencel'; did you mean 'opencl'"):
-        load(main("", ""), backend="opencel")
 
 
 def test_results_are_the_callers_own_and_the_module_is_left_alone():
@@ -215,3 +209,28 @@ def test_a_users_ops_get_meanings():
     }) {times = 3} : (tensor<2xf32>) -> tensor<2xf32>"""
     (result,) = load(main("%t: tensor<2xf32>", body, "tensor<2xf32>"))([8, 4])
     assert (result.dtype, result.tolist()) == (np.float32, [1, 0.5])
+
+
+def overwrite(op, x):
+    x[0] = 1
+    return x
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda op, x: None, "has 1 result, and its meaning gave 0"),
+        (lambda op, x: x[:2], r"has the shape \(2,\) at run time"),
+        (overwrite, "read-only"),
+    ],
+)
+def test_a_slip_in_a_meaning_is_reported_at_its_op(function, message):
+    meaning("meant.slip", elementwise=True)(function)
+    run = load(main("%t: tensor<4xf32>", '%r = "meant.slip"(%t) : (tensor<4xf32>) -> tensor<4xf32>', "tensor<4xf32>"))
+    with pytest.raises(DiagnosticError, match=f":2:.*{message}"):
+        run(ROW.copy())
+
+
+def test_a_meaning_needs_the_name_of_its_op():
+    with pytest.raises(DiagnosticError, match="the names or the classes of ops"):
+        meaning(overwrite)

@@ -224,3 +224,17 @@ def test_softmax_before_and_after_lowering(container, mlir_opt):
     run_pipeline(module, "linalg-to-loops")
     np.testing.assert_allclose(load(module)(x, np.zeros_like(x))[0], wanted)
     assert "linalg." not in mlir_opt(to_text(module))
+
+
+def test_a_softmax_of_integers_is_refused():
+    module = parse(
+        """func.func @main(%x: memref<3xi32>) {
+      linalg.softmax dimension(0) ins(%x : memref<3xi32>) outs(%x : memref<3xi32>)
+      return
+    }""",
+        verify=False,
+    )
+    with pytest.raises(DiagnosticError, match=":2:.*float"):
+        load(module)(np.zeros(3, np.int32))
+    with pytest.raises(DiagnosticError, match=":2:.*float"):
+        run_pipeline(module, "linalg-to-loops")

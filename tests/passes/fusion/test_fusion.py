@@ -148,6 +148,21 @@ def test_points_that_reach_one_element_keep_their_order():
     assert len(kernels) == 1
 
 
+@pytest.mark.parametrize(
+    ("shape", "axis", "left"), [("?x5", 1, "kernel.fused"), ("?x5", 0, "linalg.softmax"), ("3x?", 1, "linalg.softmax")]
+)
+def test_a_softmax_fuses_whole_or_not_at_all(shape, axis, left):
+    type = f"tensor<{shape}xf32>"
+    module = parse(f"""func.func @main(%x: {type}) -> {type} {{
+      %y = linalg.softmax dimension({axis}) ins(%x : {type}) outs(%x : {type}) -> {type}
+      return %y : {type}
+    }}""")
+    run_pipeline(module, "fuse")
+    assert [op.name for op in module.block.ops[0].entry] == [left, "func.return"]
+    x = np.random.default_rng(0).standard_normal((3, 5), np.float32)
+    np.testing.assert_allclose(load(module)(x)[0], np.exp(x) / np.exp(x).sum(axis, keepdims=True), rtol=1e-5)
+
+
 def test_buffers_that_may_alias_are_left_alone():
     text = """func.func @main(%a: memref<4xf32>, %b: memref<4xf32>) {
       linalg.exp ins(%a : memref<4xf32>) outs(%b : memref<4xf32>)
