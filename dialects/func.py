@@ -31,6 +31,7 @@ from ..ir import (
     Result,
     Results,
     Symbols,
+    SymbolTable,
     Terminator,
     Type,
     Value,
@@ -125,7 +126,9 @@ class FuncOp(Operation, name="func.func"):
             printer.region(self.body, arguments=not in_header)
 
     def verify(self) -> None:
-        type = self.function_type
+        type, parent = self.function_type, self.parent_op
+        if parent is not None and parent.definition is not None and SymbolTable not in parent.traits:
+            raise self.error(f"must stand in a module, not in '{parent.name}'")
         for key, given, types in (
             ("arg_attrs", self.arg_attrs, type.inputs),
             ("res_attrs", self.res_attrs, type.results),

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from copy import copy
 from typing import Any, NamedTuple
 
-from ..ir import Argument, Attribute, Type
+from ..ir import Argument, Attribute, Misread, Type, did_you_mean
+from ..ir.trivia import FileInfo
 from .cursor import MAX_NESTING, Cursor
 from .files import grammar_file
 
 MAX_EXPANSION = 10_000_000
+_SECTIONS = ("dialect_resources", "external_resources")
 
 
 class Label(NamedTuple):
@@ -28,9 +31,20 @@ DEFINITION = grammar_file(
     label=Label,
     # The printer knows the uses of an alias by their identity, so each alias needs an object of its own.
     alias=lambda name, value: AliasDefinition(name, copy(value)),
-    resources=lambda _open, *sections: dict(sections[:-1]),
-    group=lambda key, *entries: (key, dict(entries)),
+    resources=lambda _open, *sections: sections[:-1],
+    group=lambda key, *entries: (key, entries),
 )
+
+
+def add_resources(file: FileInfo, sections: Sequence[Any]) -> None:
+    for section, owners in sections:
+        if section not in _SECTIONS:
+            raise Misread(f"a file has no section '{section}'{did_you_mean(section, _SECTIONS)}", section)
+        for owner, entries in owners:
+            held = file.resources.setdefault(section, {}).setdefault(owner, {})
+            for key, value in entries:
+                if held.setdefault(key, value) != value:
+                    raise Misread(f"the resource '{key}' is given twice", key, occurrence=1)
 
 
 class AliasTable:

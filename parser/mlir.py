@@ -30,11 +30,11 @@ from ..ir.verifier import MAX_ERRORS
 from . import terms
 from .comments import comments_within, joined, split_gap, without_last_blank
 from .cursor import Cursor, Suspended
-from .definitions import DEFINITION, AliasDefinition, AliasTable, Label
+from .definitions import DEFINITION, AliasDefinition, AliasTable, Label, add_resources
 from .errors import locate, misread, stray_word
 from .lexemes import next_lexeme, op_head
 from .operations import GENERIC, Syntax, custom_syntax, name_results, take_keywords
-from .recovery import names_in, next_statement
+from .recovery import Braces, names_in, next_statement, overreaching
 from .repeats import RepeatedLines
 from .scopes import Abandoned
 from .terminals import compiled
@@ -82,6 +82,7 @@ class _FileReader:
         self.repeats = RepeatedLines(self.cursor)
         self.file = FileInfo()
         self.open = [_OpenRegion(Region(), 0)]
+        self.closed: list[Braces] = []
         self.has_comments = "//" in self.text
         self.has_locations = re.search(r"loc(?<![a-z]loc)\s*[(/]", self.text) is not None
         self.syntaxes: dict[tuple[str, str | None], Syntax] = {}
@@ -229,6 +230,7 @@ class _FileReader:
             if terminator and (last is None or not (last.name == terminator or Terminator in last.traits)):
                 block.append(Operation.create(terminator, location=SourceLocation(self.source, brace)))
         self.open.pop()
+        self.closed.append((closed.owner.start, closed.brace, brace))
         self.scopes.leave()
         self.statement = closed.owner
         self.statement.resumed = self.cursor.position = brace + 1
@@ -256,9 +258,7 @@ class _FileReader:
             self.last = Alias(parsed.name, parsed.value, comments, trailing=region.block is not None)
             self.file.aliases.append(self.last)
         else:
-            for section, owners in parsed.items():
-                for owner, entries in owners.items():
-                    self.file.resources.setdefault(section, {}).setdefault(owner, {}).update(entries)
+            add_resources(self.file, parsed)
             self.file.closing_comments += tuple(filter(None, comments.before if comments else ()))
             self.last = None
 
@@ -289,7 +289,11 @@ class _FileReader:
         self.file.closing_comments += without_last_blank(lines)
         if len(self.open) > 1:
             if not self.errors:
-                note = self.source.diagnostic(self.open[-1].brace, "this '{' is still open")
+                suspect = overreaching(self.text, self.closed)
+                if suspect is None:
+                    note = self.source.diagnostic(self.open[-1].brace, "this '{' is still open")
+                else:
+                    note = self.source.diagnostic(suspect, "by the indentation, this '{' lacks its '}'")
                 self.errors.append(self.source.diagnostic(end, "expected '}', found the end of the file", note))
             return
         self.scopes.leave()

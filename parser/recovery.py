@@ -6,8 +6,23 @@ from ..ir.syntax import SUFFIX_NAME
 from .lexemes import STRING
 
 _PIECE = re.compile(rf"{STRING}|//.*|[{{}}]|\n(?P<indent>[ \t]*)(?=(?P<first>[^\s/]))")
+_LONGEST_LINE = 10_000
+_INDENT = re.compile(r"[ \t]*")
 _NAME = re.compile(rf"[%^#!]{SUFFIX_NAME}")
 _STARTS_STATEMENT = re.compile(r'[%^#!"]|\w+\.\w|(?:return|call|module)\b')
+# Where an op starts, and where one of its regions opens and closes.
+Braces = tuple[int, int, int]
+
+
+def _indent(text: str, position: int) -> int:
+    """Of the line that holds the position. The search is bounded, since a whole file may be one line."""
+    start = text.rfind("\n", max(0, position - _LONGEST_LINE), position) + 1
+    return next(_INDENT.finditer(text, start)).end() - start
+
+
+def overreaching(text: str, regions: list[Braces]) -> int | None:
+    """The first `{` whose `}` is indented less than its op, and so was meant for a region further out."""
+    return next((opener for op, opener, closer in regions if _indent(text, closer) < _indent(text, op)), None)
 
 
 def next_statement(text: str, statement: int, resumed: int) -> int:
@@ -16,8 +31,7 @@ def next_statement(text: str, statement: int, resumed: int) -> int:
     That is the first line outside its braces that is indented no deeper than it, or else the brace that closes the
     region around it. A brace that is indented less than the statement closes that region whatever the count says.
     """
-    line = text[text.rfind("\n", 0, statement) + 1 : statement]
-    indent, depth = len(line) - len(line.lstrip()), 0
+    indent, depth = _indent(text, statement), 0
     for piece in _PIECE.finditer(text, resumed):
         if piece["first"] is not None:
             here = len(piece["indent"])

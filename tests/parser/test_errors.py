@@ -51,6 +51,9 @@ def attribute(text):
             '"a.b"() ({^b(%x: i1, %y: i1):}) {§stair.keywords = [[0, 0, 0, "k"], [0, 0, 1, "k"]]} : () -> ()',
             "no argument or keyword twice",
         ),
+        ("{-# §dialect_resource: {} #-}", "did you mean 'dialect_resources'?"),
+        ('{-# dialect_resources: {builtin: {k: "0x00", §k: "0x01"}} #-}', "the resource 'k' is given twice"),
+        ("func.func @f() {\n  §func.func private @g()\n  return\n}", "must stand in a module"),
         ('"a.b"() : () -> () loc(§#nowhere)', "there is no location #nowhere"),
         (
             'func.func @f() {\n  §"a.b"(%x) : (i1) -> ()\n  %x = "a.c"() : () -> i1\n  return\n}',
@@ -77,6 +80,11 @@ def test_an_error_shows_its_line_and_its_notes():
 def test_an_unclosed_bracket_points_at_its_opener():
     (error,) = errors('func.func @f() {\n  "a.b"() : () -> ()\n  return\n')
     assert [(note.line, note.column, note.message) for note in error.notes] == [(1, 16, "this '{' is still open")]
+
+
+def test_the_indentation_shows_which_brace_is_missing():
+    (error,) = errors("func.func @f(%c: i1) {\n  scf.if %c {\n  return\n}\nfunc.func private @g()\n")
+    assert [(note.line, note.column) for note in error.notes] == [(2, 13)]
 
 
 def test_several_errors_without_cascades():
