@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from itertools import combinations
-from math import comb, prod
+from math import comb
 from typing import Any
 
 from ...ir import Misread, did_you_mean
@@ -27,12 +27,17 @@ def blade_order(blade: int) -> tuple[int, tuple[int, ...]]:
     return blade.bit_count(), tuple(positions(blade))
 
 
+def swap_mask(blade: int) -> int:
+    """The vectors that must pass an odd number of the blade's, to get from its right to their place in it."""
+    mask = blade >> 1
+    for shift in (1, 2, 4, 8, 16):
+        mask ^= mask >> shift
+    return mask
+
+
 def wedge_sign(left: int, right: int) -> int:
     """The sign that sorting the vectors of `left ^ right` brings."""
-    swaps = 0
-    while left := left >> 1:
-        swaps += (left & right).bit_count()
-    return -1 if swaps & 1 else 1
+    return -1 if (swap_mask(left) & right).bit_count() & 1 else 1
 
 
 def reverse_sign(grade: int) -> int:
@@ -48,9 +53,14 @@ class Algebra:
         self.gram = tuple(map(tuple, gram))
         self.dimension = len(self.basis)
         self.pseudoscalar = (1 << self.dimension) - 1
-        self._partners = [sum(1 << at for at, entry in enumerate(row) if entry) for row in self.gram]
+        # For each vector, those with which its inner product is not zero.
+        self.partners = [sum(1 << at for at, entry in enumerate(row) if entry) for row in self.gram]
+        squares = {1 << at: row[at] for at, row in enumerate(self.gram) if self.partners[at] == 1 << at}
+        # The vectors that square to 1 or -1 and are orthogonal to all others.
+        self.units = sum(vector for vector, square in squares.items() if abs(square) == 1)
+        self.negative_units = sum(vector for vector, square in squares.items() if square == -1)
         self._hash = hash((self.basis, self.gram))
-        self.product = lru_cache(maxsize=1 << 18)(self._product)
+        self.contract = lru_cache(maxsize=1 << 14)(self._contract)
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Algebra) and (self.basis, self.gram) == (other.basis, other.gram))
@@ -64,20 +74,41 @@ class Algebra:
     def __reduce__(self) -> tuple[Any, ...]:
         return Algebra, (self.name, self.basis, self.gram)
 
-    def _product(self, left: int, right: int) -> tuple[tuple[int, Rational], ...]:
-        """The geometric product of two blades, as (blade, weight).
+    def coupled_to(self, blade: int) -> int:
+        """The vectors that one of the blade's can be contracted with, apart from the `units`."""
+        coupled = 0
+        for at in positions(blade & ~self.units):
+            coupled |= self.partners[at]
+        return coupled
+
+    def _contract(self, left: int, right: int) -> list[tuple[int, int, Rational]]:
+        """Each term of a product, as it differs from that in an orthonormal basis.
+
+        That is the vectors by which its blade differs from `left ^ right`, their `swap_mask`, and its weight without
+        the sign that sorting brings. These stay the same when both blades gain vectors that are not contracted.
+        """
+        terms = []
+        for blade, weight in self._product(left, right).items():
+            changed = left ^ right ^ blade
+            if weight:
+                sign = wedge_sign(left, right ^ changed) * wedge_sign(changed, right)
+                terms.append((changed, swap_mask(changed), sign * weight))
+        return terms
+
+    def _product(self, left: int, right: int) -> dict[int, Rational]:
+        """The geometric product of two blades.
 
         By Wick's theorem it is a sum over the ways to contract vectors of the left with vectors of the right. That
         holds for any Gram matrix, so a null basis needs no change of basis.
         """
-        active = [at for at in positions(left) if self._partners[at] & right]
+        active = [at for at in positions(left) if self.partners[at] & right]
         states: dict[tuple[int, int], Rational] = {(left, right): 1}
         for step, at in enumerate(active):
             removable = 0
             for later in active[step + 1 :]:
-                removable |= self._partners[later] | 1 << later
+                removable |= self.partners[later] | 1 << later
             for (first, second), weight in list(states.items()):
-                for partner in positions(self._partners[at] & second):
+                for partner in positions(self.partners[at] & second):
                     swaps = (first >> at + 1).bit_count() + (second & (1 << partner) - 1).bit_count()
                     rest = first ^ 1 << at, second ^ 1 << partner
                     states[rest] = states.get(rest, 0) + (-1) ** swaps * weight * self.gram[at][partner]
@@ -89,18 +120,12 @@ class Algebra:
         for (first, second), weight in states.items():
             if not first & second:
                 terms[first | second] = terms.get(first | second, 0) + weight * wedge_sign(first, second)
-        return tuple((blade, weight) for blade, weight in terms.items() if weight)
+        return terms
 
     @cached_property
     def is_oblique(self) -> bool:
         """Whether some basis vector contracts with more than one, which makes products of blades long."""
-        return any(partners.bit_count() > 1 for partners in self._partners)
-
-    def contractions(self, left: int, right: int) -> int:
-        """A bound on the terms that `product` forms for two blades, found without forming them."""
-        choices = [partners for at in positions(left) if (partners := self._partners[at] & right)]
-        subsets = comb(len(choices) + right.bit_count(), len(choices))
-        return min(subsets, prod(1 + partners.bit_count() for partners in choices))
+        return any(partners.bit_count() > 1 for partners in self.partners)
 
     @cached_property
     def pseudoscalar_square(self) -> Rational:

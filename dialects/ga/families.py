@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
 from typing import ClassVar
 
 from ...ir import (
@@ -21,9 +20,10 @@ from ...ir import (
     kinds,
     to_python,
 )
-from .scalars import Graph
+from .inference import Inference, Signature, infer
+from .scalars import MAX_TERMS, TERMS_PER_COEFFICIENT, Graph, TooManyTerms
 from .symbolic import Symbolic
-from .types import MultivectorType, scalar_of
+from .types import MultivectorType, scalar_of, width_of
 
 FLOATS: kinds.Kind[tuple[float, ...]] = kinds.as_kind(tuple[float, ...])
 MULTIVECTOR = Constraint("a multivector", lambda type: isinstance(type, MultivectorType))
@@ -54,6 +54,11 @@ class GaOp(Operation):
         return 1
 
     @property
+    def terms(self) -> int:
+        """How much work its formula is, by its types alone."""
+        return TERMS_PER_COEFFICIENT * sum(map(width_of, self.operand_types + self.result_types))
+
+    @property
     def space(self) -> MultivectorType:
         """A type that tells the op's algebra and scalar."""
         return next(type for type in self.result_types + self.operand_types if isinstance(type, MultivectorType))
@@ -76,15 +81,13 @@ def check_alike(types: Sequence[MultivectorType]) -> None:
             raise ValueError(f"coefficients in {first.scalar} and in {other.scalar} cannot be mixed")
 
 
-@lru_cache(maxsize=4096)
-def _inferred(kind: type[FormulaOp], types: tuple[MultivectorType, ...], settings: tuple[int, ...]) -> frozenset[int]:
-    """The blades that are not identically zero when each coefficient of each operand is a variable of its own."""
-    check_alike(types)
-    graph = Graph()
-    try:
-        return frozenset(kind.formula(*[type.unknown(graph) for type in types], *settings).parts)
-    except ValueError as error:
-        raise ValueError(f"'{kind.definition and kind.definition.name}' cannot be computed: {error}") from None
+def check_terms(module: Operation) -> None:
+    """Refuse a module whose ops are too much work together, before any is done."""
+    total = 0
+    for op in module.walk():
+        total += op.terms if isinstance(op, GaOp) else 0
+        if total > MAX_TERMS:
+            raise op.error(f"cannot be computed: with the ops before it, {TooManyTerms()}")
 
 
 class FormulaOp(GaOp):
@@ -98,15 +101,26 @@ class FormulaOp(GaOp):
         return tuple(to_python(properties[key]) for key in cls.definition.properties) if cls.definition else ()
 
     @classmethod
-    def infer_types(cls, operands: Sequence[Value], properties: Mapping[str, Attribute]) -> Sequence[Type]:
+    def _inferred(cls, operands: Sequence[Value], properties: Mapping[str, Attribute]) -> Inference:
         types = tuple(_multivector(operand.type) for operand in operands)
-        blades = _inferred(cls, types, cls._settings(properties))
-        return [MultivectorType.holding(types[0].algebra, blades, types[0].scalar)]
+        check_alike(types)
+        inference = infer(Signature(cls.formula, types, cls._settings(properties)), operands[0].location)
+        if inference.problem is not None:
+            raise ValueError(f"'{cls.definition and cls.definition.name}' cannot be computed: {inference.problem}")
+        return inference
+
+    @classmethod
+    def infer_types(cls, operands: Sequence[Value], properties: Mapping[str, Attribute]) -> Sequence[Type]:
+        first = _multivector(operands[0].type)
+        return [MultivectorType.holding(first.algebra, cls._inferred(operands, properties).blades, first.scalar)]
+
+    @property
+    def terms(self) -> int:
+        return self._inferred(self.operands, self.properties).terms
 
     def verify(self) -> None:
-        operands = tuple(map(_multivector, self.operand_types))
-        check_alike([*operands, self.space])
-        if missing := _inferred(type(self), operands, self._settings(self.properties)) - self.space.masks:
+        check_alike([_multivector(self.operands[0].type), self.space])
+        if missing := self._inferred(self.operands, self.properties).blades - self.space.masks:
             names = MultivectorType.holding(self.space.algebra, missing, self.space.scalar).blades
             listed = ", ".join(names[:8]) + ", ..." * (len(names) > 8)
             raise self.error(f"can give {listed}, which its type lacks; use 'ga.cast' to drop blades")

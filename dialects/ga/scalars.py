@@ -7,22 +7,27 @@ residues mean equal formulas, so a sum that cancels or repeats an earlier one is
 from __future__ import annotations
 
 import math
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 from functools import lru_cache
 from random import Random
 from typing import NamedTuple
 
 from .algebra import Rational
+from .products import Row
 
 Monomial = tuple[int, ...]
 Polynomial = dict[Monomial, Rational]
 
 MAX_TERMS = 1 << 20
+# Reading or giving a coefficient takes about as long as forming this many terms.
+TERMS_PER_COEFFICIENT = 4
 _PRIME = 2**128 - 159
 # A product stays unevaluated, so that its factors can cancel or be shared, until it outgrows these.
 _MAX_FACTORS, _MAX_SCALE = 4, 1024
+# A sketch keeps the terms of a product of up to this many pairs, so that its constants and signs stay known.
+_MAX_UNSKETCHED = 64
 
 
 def _factorial(value: float) -> float:
@@ -42,6 +47,11 @@ FUNCTIONS: dict[str, tuple[int, Callable[..., float]]] = {
     "above": (4, lambda value, bound, then, otherwise: then if value > bound else otherwise),
 }
 _NON_NEGATIVE = ("abs", "cosh", "exp", "sqrt")
+
+
+class TooManyTerms(ValueError):
+    def __init__(self) -> None:
+        super().__init__(f"the formulas would have over {MAX_TERMS:,} terms; list fewer blades in the types")
 
 
 class Input(NamedTuple):
@@ -150,6 +160,7 @@ class Graph:
         self._non_negative: list[bool] = []
         self._random = Random(0)
         self._by_residue: dict[int, Scalar] = {}
+        self._reciprocals: dict[int, int] = defaultdict(self._draw)
         self._calls: dict[tuple[str | int, ...], Scalar] = {}
         for constant in (0, 1, 2, Fraction(1, 2)):
             self._remember(_residue_of(constant), self.lift(constant))
@@ -164,11 +175,10 @@ class Graph:
     def spend(self, terms: int) -> None:
         self.work += terms
         if self.work > MAX_TERMS:
-            raise ValueError(f"the formulas would have over {MAX_TERMS:,} terms; list fewer blades in the types")
+            raise TooManyTerms
 
-    def begin_step(self, terms: int) -> int:
-        """Number a multivector operation that is about to form this many terms."""
-        self.spend(terms)
+    def begin_step(self) -> int:
+        """Number a multivector operation."""
         self._steps += 1
         return self._steps
 
@@ -213,17 +223,34 @@ class Graph:
             terms = {without(factors, common): exact(Fraction(scale) / usual) for factors, scale in terms.items()}
         return self._intern(terms, step) * Scalar(self, usual, common)
 
-    def divide(self, dividend: Scalar, divisor: Scalar) -> Scalar:
+    def bilinear(
+        self, lefts: Mapping[int, Scalar], rights: Mapping[int, Scalar], rows: Iterable[Row]
+    ) -> dict[int, Scalar]:
+        """The coefficient of each blade of a product, from the factors' coefficients and a row for each left one."""
+        sums: dict[int, Polynomial] = defaultdict(dict)
+        for first, row in zip(lefts.values(), rows, strict=True):
+            for right, blade, weight in row:
+                second, terms = rights[right], sums[blade]
+                factors = tuple(sorted(first.factors + second.factors))
+                terms[factors] = terms.get(factors, 0) + weight * first.scale * second.scale
+        step = self.begin_step()
+        return {blade: self.sum(terms, step) for blade, terms in sums.items()}
+
+    def divide(self, dividend: Scalar, divisor: Scalar, cancels_wholly: bool = False) -> Scalar:
+        """By default each factor of the divisor stays in it at least once, so a division by zero is never finite."""
         if not divisor:
             return self.call("division", dividend, divisor)
         ratio = exact(Fraction(dividend.scale) / divisor.scale)
-        above, below = without(dividend.factors, divisor.factors), without(divisor.factors, dividend.factors)
+        staying = () if cancels_wholly else tuple(set(divisor.factors))
+        cancelled = common_factors(dividend.factors, without(divisor.factors, staying))
+        above, below = without(dividend.factors, cancelled), without(divisor.factors, cancelled)
         if not below or not ratio:
             return self.product(ratio, above)
         # The constant goes where it is free, or else into the divisor, which the quotients of a multivector share.
         scales = (1, exact(1 / Fraction(abs(ratio)))) if above else (abs(ratio), 1)
         arguments = Scalar(self, scales[0], above), Scalar(self, scales[1], below)
-        residue = self._residue({above: abs(ratio)}) * pow(self._residue({below: 1}), -1, _PRIME) % _PRIME
+        # A reciprocal is a variable of its own, so that a later sum does not cancel it either.
+        residue = self._residue({above: abs(ratio)}) * math.prod(self._reciprocals[it] for it in below) % _PRIME
         quotient = self._by_residue.get(residue)
         if quotient is None:
             quotient = self._node(Call("division", arguments), residue, all(it.sign > 0 for it in arguments))
@@ -263,8 +290,11 @@ class Graph:
             return -self._intern({factors: -scale for factors, scale in terms.items()}, step)
         return self._node(Sum(terms, step), residue, signs == {1})
 
+    def _draw(self) -> int:
+        return self._random.getrandbits(127) + 1
+
     def _node(self, node: Node, residue: int | None = None, is_non_negative: bool = False) -> Scalar:
-        residue = self._random.randrange(1, _PRIME) if residue is None else residue
+        residue = self._draw() if residue is None else residue
         value = Scalar(self, 1, (len(self.nodes),))
         self.nodes.append(node)
         self._residues.append(residue)
@@ -275,3 +305,25 @@ class Graph:
     def _remember(self, residue: int, value: Scalar) -> None:
         self._by_residue[residue] = value
         self._by_residue[-residue % _PRIME] = -value
+
+
+class Sketch(Graph):
+    """Keeps only the residues of long products. It tells which coefficients are zero, and cannot be lowered."""
+
+    def bilinear(
+        self, lefts: Mapping[int, Scalar], rights: Mapping[int, Scalar], rows: Iterable[Row]
+    ) -> dict[int, Scalar]:
+        if len(lefts) * len(rights) <= _MAX_UNSKETCHED:
+            return super().bilinear(lefts, rights, rows)
+        seconds = {blade: self._residue({it.factors: it.scale}) for blade, it in rights.items()}
+        sums: dict[int, int] = defaultdict(int)
+        for value, row in zip(lefts.values(), rows, strict=True):
+            first = self._residue({value.factors: value.scale})
+            for right, blade, weight in row:
+                sums[blade] += first * seconds[right] * (weight if isinstance(weight, int) else _residue_of(weight))
+        self.spend(TERMS_PER_COEFFICIENT * len(sums))
+        return {blade: self._having(total % _PRIME) for blade, total in sums.items()}
+
+    def _having(self, residue: int) -> Scalar:
+        known = self._by_residue.get(residue)
+        return self._node(Sum({}, None), residue) if known is None else known

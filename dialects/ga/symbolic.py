@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 from fractions import Fraction
-from itertools import accumulate
 
 from .algebra import Algebra, Rational, reverse_sign, wedge_sign
-from .scalars import MAX_TERMS, Graph, Monomial, Polynomial, Scalar
+from .products import Row, geometric_rows, geometric_terms, outer_rows
+from .scalars import Graph, Monomial, Scalar
 
 MAX_PAIRS = 1 << 18
 SANDWICH_FORMS = 5
@@ -92,7 +92,8 @@ class Symbolic:
     def __add__(self, other: Symbolic | Scalar | Rational) -> Symbolic:
         other = self.lift(other)
         shared = [blade for blade in self.parts if blade in other.parts]
-        step = self.graph.begin_step(len(shared))
+        self.graph.spend(len(shared))
+        step = self.graph.begin_step()
         sums = {blade: self.graph.add([self[blade], other[blade]], step) for blade in shared}
         return self.like(self.parts | other.parts | sums)
 
@@ -118,40 +119,28 @@ class Symbolic:
         return self.like(result.parts, self.is_unit and other.is_unit)
 
     def __truediv__(self, divisor: Scalar) -> Symbolic:
-        return self.like({blade: value / divisor for blade, value in self.parts.items()})
-
-    def _check_size(self, other: Symbolic, kind: str) -> None:
-        sizes = f"{len(self.parts):,} by {len(other.parts):,} blades"
-        if len(self.parts) * len(other.parts) > MAX_PAIRS:
-            raise ValueError(f"a product of {sizes} is over the limit of {MAX_PAIRS:,} pairs")
-        if kind != "outer" and self.algebra.is_oblique:
-            bounds = (self.algebra.contractions(left, right) for left in self.parts for right in other.parts)
-            if any(total > MAX_TERMS for total in accumulate(bounds)):
-                raise ValueError(f"a product of {sizes} could take over {MAX_TERMS:,} terms in this basis")
+        """Factors cancel wholly only if another coefficient still shows a division by zero."""
+        cancels = any(set(divisor.factors).isdisjoint(value.factors) for value in self.parts.values())
+        return self.like({blade: self.graph.divide(value, divisor, cancels) for blade, value in self.parts.items()})
 
     def product(self, other: Symbolic, kind: str, grade: int | None = None) -> Symbolic:
-        """One of `PRODUCTS`, or only one grade of it."""
-        self._check_size(other, kind)
-        step, keeps = self.graph.begin_step(len(self.parts) * len(other.parts)), PRODUCTS[kind]
-        multiply = _wedge if kind == "outer" else self.algebra.product
-        sums: dict[int, Polynomial] = {}
-        for left, first in self.parts.items():
-            for right, second in other.parts.items():
-                blades = multiply(left, right)
-                if len(blades) > 1:
-                    self.graph.spend(len(blades) - 1)
-                for blade, weight in blades:
-                    result = blade.bit_count()
-                    if grade in (None, result) and keeps(left.bit_count(), right.bit_count(), result):
-                        terms = sums.setdefault(blade, {})
-                        factors = tuple(sorted(first.factors + second.factors))
-                        terms[factors] = terms.get(factors, 0) + weight * first.scale * second.scale
-        return self.like({blade: self.graph.sum(terms, step) for blade, terms in sums.items()})
+        """One of `PRODUCTS`, or only one grade of it. Its size is judged before any of it is formed."""
+        lefts, rights = self.parts, other.parts
+        if len(lefts) * len(rights) > MAX_PAIRS:
+            sizes = f"{len(lefts):,} by {len(rights):,} blades"
+            raise ValueError(f"a product of {sizes} is over the limit of {MAX_PAIRS:,} pairs")
+        for terms in [len(lefts) * len(rights)] if kind == "outer" else geometric_terms(self.algebra, lefts, rights):
+            self.graph.spend(terms)
+        rows = outer_rows(lefts, rights) if kind == "outer" else geometric_rows(self.algebra, lefts, rights)
+        if kind not in ("gp", "outer") or grade is not None:
+            rows = (_selected(row, left, PRODUCTS[kind], grade) for left, row in zip(lefts, rows, strict=True))
+        return self.like(self.graph.bilinear(lefts, rights, rows))
 
     def coefficient(self, other: Symbolic) -> Symbolic:
         """The sum of the products of matching coefficients. It uses no metric."""
         products = [value * other[blade] for blade, value in self.parts.items()]
-        return self.lift(self.graph.add(products, self.graph.begin_step(len(products))))
+        self.graph.spend(len(products))
+        return self.lift(self.graph.add(products, self.graph.begin_step()))
 
     def _complement(self, sign: Callable[[int, int], int]) -> Symbolic:
         whole = self.algebra.pseudoscalar
@@ -220,5 +209,6 @@ class Symbolic:
         return change * 2 + swapped * sign
 
 
-def _wedge(left: int, right: int) -> tuple[tuple[int, Rational], ...]:
-    return () if left & right else ((left | right, wedge_sign(left, right)),)
+def _selected(row: Row, left: int, keeps: Selection, grade: int | None) -> Row:
+    graded = row if grade is None else [term for term in row if term[1].bit_count() == grade]
+    return [term for term in graded if keeps(left.bit_count(), term[0].bit_count(), term[1].bit_count())]

@@ -16,7 +16,7 @@ from .catalog import find_algebra
 from .scalars import Graph, Scalar
 from .symbolic import Symbolic
 
-MAX_BLADES = 1 << 16
+MAX_BLADES = 1 << 14
 
 
 def _algebra(given: Algebra | str) -> Algebra:
@@ -38,19 +38,29 @@ def _grades(entry: str, dimension: int) -> Sequence[int] | None:
     return {"all": every, "even": every[::2], "odd": every[1::2]}.get(entry)
 
 
-def _layout(type: MultivectorType) -> tuple[tuple[int, int], ...]:
-    algebra, signs = type.algebra, {}
-    for entry in type.entries:
+def _check_count(blades: int) -> None:
+    if blades > MAX_BLADES:
+        raise ValueError(f"a multivector has at most {MAX_BLADES:,} blades")
+
+
+@lru_cache(maxsize=64)
+def _whole_grade(algebra: Algebra, grade: int) -> list[tuple[int, int]]:
+    """Types share these pairs, so that a short text cannot ask for much memory."""
+    return [(blade, 1) for blade in algebra.blades_of_grade(grade)]
+
+
+def _layout(algebra: Algebra, entries: Sequence[str]) -> tuple[tuple[int, int], ...]:
+    layout, seen = list[tuple[int, int]](), set[int]()
+    for entry in entries:
         grades = _grades(entry, algebra.dimension)
-        count = 1 if grades is None else sum(comb(algebra.dimension, grade) for grade in grades)
-        if len(signs) + count > MAX_BLADES:
-            raise ValueError(f"a multivector has at most {MAX_BLADES:,} blades")
-        whole = ((blade, 1) for grade in grades or () for blade in algebra.blades_of_grade(grade))
-        for blade, sign in [algebra.read_blade(entry)] if grades is None else whole:
-            if blade in signs:
-                raise Misread(f"the blade {algebra.blade_name(blade)} is listed twice", near=entry)
-            signs[blade] = sign
-    return tuple(signs.items())
+        _check_count(len(layout) + (1 if grades is None else sum(comb(algebra.dimension, it) for it in grades)))
+        whole = [pair for grade in grades or () for pair in _whole_grade(algebra, grade)]
+        for pair in [algebra.read_blade(entry)] if grades is None else whole:
+            if pair[0] in seen:
+                raise Misread(f"the blade {algebra.blade_name(pair[0])} is listed twice", near=entry)
+            seen.add(pair[0])
+            layout.append(pair)
+    return tuple(layout)
 
 
 @frozen(cache_hash=True)
@@ -83,7 +93,7 @@ class MultivectorType(Type):
             raise TypeError(f"the scalar is the type stair.ir.f32 or stair.ir.f64, not the string {self.scalar!r}")
         if self.scalar not in (f32, f64):
             raise ValueError(f"the coefficients of a multivector are f32 or f64, not {self.scalar}")
-        object.__setattr__(self, "layout", _layout(self))
+        object.__setattr__(self, "layout", _layout(self.algebra, self.entries))
 
     @staticmethod
     def holding(algebra: Algebra, blades: Iterable[int], scalar: Type) -> MultivectorType:
@@ -106,7 +116,7 @@ class MultivectorType(Type):
 
     def pack(self, graph: Graph, coefficients: Iterable[Scalar]) -> Symbolic:
         stored = zip(self.layout, coefficients, strict=True)
-        return Symbolic(self.algebra, graph, {blade: value * sign for (blade, sign), value in stored})
+        return Symbolic(self.algebra, graph, {blade: -value if sign < 0 else value for (blade, sign), value in stored})
 
     def unknown(self, graph: Graph) -> Symbolic:
         """A multivector whose coefficients are the graph's next inputs."""
@@ -119,9 +129,10 @@ class MultivectorType(Type):
         printer.write(f"<{quote(self.algebra.name)}, [{', '.join(self.entries)}], ", self.scalar, ">")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def _holding(algebra: Algebra, name: str, blades: frozenset[int], scalar: Type) -> MultivectorType:
     """`name` tells equal algebras apart in the cache, so that a type prints with the name that its operands have."""
+    _check_count(len(blades))
     return MultivectorType(algebra, map(algebra.blade_name, sorted(blades, key=blade_order)), scalar)
 
 

@@ -13,7 +13,7 @@ from typing import Any
 from ...dialects import ga
 from ...dialects.ga.algebra import Algebra
 from ...dialects.ga.families import GaOp
-from ...dialects.ga.scalars import Graph
+from ...dialects.ga.scalars import MAX_TERMS, Sketch, TooManyTerms
 from ...dialects.ga.symbolic import Symbolic
 from ...ir import Block, Builder, Type, Value, f64
 
@@ -44,7 +44,8 @@ class Arithmetic:
         self.algebra = algebra
         self.builder = Builder(block)
         self._warn = warn
-        self._graph = Graph()
+        self._graph = Sketch()
+        self._terms = 0
         self._symbolic: dict[Value, Symbolic] = {}
         self._built: dict[tuple[Any, ...], Value] = {}
 
@@ -59,6 +60,9 @@ class Arithmetic:
         """An op's result. An op that was built before is not repeated."""
         if (kind, *fields) not in self._built:
             op = kind(*fields, location=self.builder.location)
+            self._terms += op.terms
+            if self._terms > MAX_TERMS:
+                raise TooManyTerms
             result = self._built[kind, *fields] = self.builder(op)
             self._symbolic[result] = op.evaluate(self._graph, [self._symbolic[operand] for operand in op.operands])
         return self._built[kind, *fields]

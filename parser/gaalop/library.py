@@ -10,7 +10,7 @@ from ...ir.diagnostics import Source
 from .syntax import Macro, Step, parse_script
 
 MAX_MACRO_DEPTH = 100
-MAX_STEPS = 200_000
+MAX_STEPS = 50_000
 Macros = dict[tuple[str, int], Macro]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ...dialects.func import ReturnOp
 from ...dialects.ga import CastOp
-from ...dialects.ga.families import GaOp
+from ...dialects.ga.families import GaOp, check_terms
 from ...dialects.ga.types import MultivectorType, scalar_of
 from ...ir import Block, Builder, Operation, Value
 from .instructions import write_instructions
@@ -71,6 +71,7 @@ def _lower(run: list[GaOp], before: Operation | None, block: Block, effort: floa
 
 def ga_to_gapp(module: Operation, *, effort: float = 1.0) -> bool:
     """Lower `ga` ops to the GAPP instructions with the fewest operations that a search finds."""
+    check_terms(module)
     for leaving in [op for op in module.walk() if isinstance(op, ReturnOp)]:
         if leaving.previous is None or isinstance(leaving.previous, GaOp):
             _separate_results(leaving)

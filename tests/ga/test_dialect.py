@@ -16,8 +16,6 @@ from stair.tools.testing import check_dialect
 
 from .running import operations, result_types
 
-OBLIQUE = f"gram(a b c d e f g h i j{('; ' + '1 ' * 10) * 10})"
-
 ROOT = Path(__file__).parents[2]
 
 
@@ -85,20 +83,16 @@ def test_types_are_equal_if_they_store_the_same_numbers():
         ("ga.neg %a", [mv("3d", "e2^e1, grade 2")], "e1^e2 is listed twice"),
         ("ga.neg %a", [mv("3d", "grade 4")], "grades 0 to 3"),
         ("ga.neg %a", [mv("3d", "1", "i32")], "f32 or f64"),
-        ("ga.neg %a", [mv("Cl(999999999)", "1")], "1 to 32 dimensions"),
-        ("ga.neg %a", [mv("Cl(32)", "all")], "at most 65,536 blades"),
         ("ga.neg %a", [mv("gram(a, b; 1 2; 3 4)", "1")], "symmetric"),
         ("ga.neg %a", [mv("gram(a, b; 1 0)", "1")], "2 rows of 2"),
         ("ga.neg %a", [mv("gram(a; 1/0)", "1")], "found '1/0'"),
         ("ga.neg %a", ["f32"], "'ga.cast' makes one"),
-        ("ga.gp %a, %a", [mv("Cl(10)", "all")], "limit of 262,144 pairs"),
         ("ga.add %a, %b", [mv("3d", "1"), mv("2d", "1")], "cannot be mixed"),
         ("ga.add %a, %b", [mv("3d", "1"), mv("3d", "1", "f64")], "cannot be mixed"),
         (f"ga.gp %a, %a : {mv('3d', '1')}", [mv("3d", "e1, e2")], "can give e1^e2"),
         (f"ga.cast %a to {mv('2d', '1')}", [mv("3d", "1")], "cannot be mixed"),
         (f"ga.constant [1.0] : {mv('3d', 'e1, e2')}", [], "1 number for 2 blades"),
         (f"ga.constant [1.0e39] : {mv('3d', 'e1', 'f32')}", [], "range of f32"),
-        ("ga.gp %a, %a", [mv(OBLIQUE, "grade 5")], "terms in this basis"),
         ("ga.grade %a, 4", [mv("3d", "1")], "grades 0 to 3"),
         ("ga.sin %a", [mv("3d", "1, e1")], "only scalars"),
         ("ga.inverse %a", [mv("3dpga", "e0, e0^e1")], "never has an inverse"),

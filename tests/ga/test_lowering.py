@@ -51,6 +51,17 @@ def test_terms_cancel_and_are_shared(module, count):
     assert operations(module()) == count
 
 
+@pytest.mark.parametrize("stage", STAGES)
+@pytest.mark.parametrize(
+    "formula",
+    [lambda x, y, v: x / x, lambda x, y, v: x * y / x, lambda x, y, v: y / x * x - y, lambda x, y, v: v / v + 1],
+)
+def test_a_division_by_zero_does_not_cancel(formula, stage):
+    run = load(lowered(build("3d", "1", "1", "grade 1")(formula), stage))
+    (at_zero,), (at_two,) = (run([x], [3.0], [x, 0.0, 0.0]) for x in (0.0, 2.0))
+    assert np.isnan(at_zero[0]) and at_two[0] == formula(2, 3, 2)
+
+
 def _squared(value, times):
     for _ in range(times):
         value = value * value

@@ -254,7 +254,7 @@ NESTED = "".join(f"f{at + 1} = {{ f{at}(_P(1)) }} " for at in range(3000))
         ("?a = 1e300*1e300;", "not finite"),
         ("#pragma ouput known 1.0", "did you mean 'output'"),
         ("#pragma output known e9", "no basis vector 'e9'"),
-        pytest.param(f"f0 = {{ _P(1) }} {DOUBLING} ?a = f60(x);", "over 200,000", id="doubling"),
+        pytest.param(f"f0 = {{ _P(1) }} {DOUBLING} ?a = f60(x);", "over 50,000", id="doubling"),
         pytest.param(f"f0 = {{ _P(1) }} {NESTED} ?a = f3000(x);", "more than 100 deep", id="nested"),
     ],
 )

@@ -1,0 +1,81 @@
+"""What is too large is refused, and before its terms are formed."""
+
+import pytest
+
+from stair.backends import emit, load
+from stair.dialects.ga import symbolic
+from stair.dialects.ga.scalars import MAX_TERMS, Graph
+from stair.ir import DiagnosticError
+from stair.parser import parse
+from stair.passes import run_pipeline
+
+from .test_dialect import mv, program
+
+OBLIQUE = f"gram(a b c d e f g h i j{('; ' + '1 ' * 10) * 10})"
+
+
+@pytest.fixture
+def multiplied(monkeypatch):
+    """The pairs of blades in each geometric product. Forming a formula of a long one fails the test."""
+    pairs, rows, bilinear = [], symbolic.geometric_rows, Graph.bilinear
+
+    def counted_rows(algebra, lefts, rights):
+        pairs.append(len(lefts) * len(rights))
+        return rows(algebra, lefts, rights)
+
+    def short_bilinear(graph, lefts, rights, rows):
+        assert len(lefts) * len(rights) < 1000
+        return bilinear(graph, lefts, rights, rows)
+
+    monkeypatch.setattr(symbolic, "geometric_rows", counted_rows)
+    monkeypatch.setattr(Graph, "bilinear", short_bilinear)
+    return pairs
+
+
+@pytest.mark.parametrize(
+    ("body", "type", "message"),
+    [
+        ("ga.neg %a", mv("Cl(999999999)", "1"), "1 to 32 dimensions"),
+        ("ga.neg %a", mv("Cl(32)", "all"), "at most 16,384 blades"),
+        ("ga.outer %a, %a", mv("Cl(27)", "grade 2"), "at most 16,384 blades"),
+        ("ga.gp %a, %a", mv("Cl(10)", "all"), "limit of 262,144 pairs"),
+        ("ga.gp %a, %a", mv(OBLIQUE, "grade 5"), "over 1,048,576 terms"),
+        ("ga.inverse %a", mv("Cl(9)", "all"), "over 1,048,576 terms"),
+    ],
+)
+def test_one_op_that_is_too_large(body, type, message, multiplied):
+    with pytest.raises(DiagnosticError, match=message):
+        parse(program(body, type))
+    assert sum(multiplied) <= MAX_TERMS
+
+
+def functions(body, types):
+    return "".join(program(body, type).replace("@main", f"@f{at}") for at, type in enumerate(types))
+
+
+def test_a_file_of_many_different_ops(multiplied):
+    types = [mv(f"Cl({squares},{9 - squares})", "all") for squares in range(10)]
+    with pytest.raises(DiagnosticError, match="different ops of this file have over 1,048,576 terms"):
+        parse(functions("ga.gp %a, %a", types))
+    assert len(multiplied) <= 4
+    assert parse(functions("ga.gp %a, %a", types[-1:]))
+
+
+@pytest.mark.parametrize("action", [load, emit, lambda module: run_pipeline(module, "ga-to-gapp")])
+def test_many_ops_that_each_fit(action, multiplied):
+    type = mv("Cl(8)", "all")
+    chain = "".join(f"  %v{at + 1} = ga.gp %v{at}, %v0\n" for at in range(100))
+    module = parse(f"func.func @main(%v0: {type}) -> {type} {{\n{chain}  return %v100 : {type}\n}}")
+    with pytest.raises(DiagnosticError, match=r":17:.*with the ops before it"):
+        action(module)
+
+
+def test_a_function_that_is_never_called_does_not_count():
+    unused = functions("ga.gp %a, %a", [mv("Cl(8)", "all")] * 20)
+    assert load(parse(unused + program("ga.neg %a", mv("2d", "1"))))([1.0]) == ()
+
+
+def test_a_script_of_many_ops_that_each_fit(multiplied):
+    dense = "*".join(f"(x{at} + e{at})" for at in range(1, 9))
+    with pytest.raises(DiagnosticError, match="over 1,048,576 terms"):
+        parse(f"a = {dense}; ?b = {'*'.join('a' * 100)};", syntax="gaalop", algebra="Cl(8)")
