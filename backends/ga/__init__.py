@@ -5,38 +5,47 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ...dialects.builtin import ModuleOp
 from ...dialects.func import FuncOp
-from ...ir import Block, DiagnosticError, Operation, did_you_mean
+from ...dialects.ga.families import check_terms
+from ...ir import DiagnosticError, Operation
 from ...passes.dead_code import symbol_dce
-from ...passes.ga.batching import batched, check_signature, to_scalar_code
+from ...passes.ga.batching import check_signature, to_scalar_code
 from ...passes.ga.to_gapp import ga_to_gapp
 from ...passes.inlining import inline
 from ..arguments import find_function
+from ..device.codegen.spelling import SPELLINGS
 from ..device.function import opened_device
-from ..device.lowering import emit as emit_kernels
+from ..device.lowering import processor_for
 from ..device.runtime import DeviceError
-from . import compiled, gaalop_style, interpreted
+from ..options import check_choice
+from . import compiled, gaalop_style, interpreted, kernels
 
 _STYLES = ("arrays", "gaalop", "gaalop-fragment")
 
 
 def _isolated(module: Operation, name: str) -> FuncOp:
-    """The function with its calls inlined. No time is then spent on the module's other functions."""
+    """The function. Those that it never calls are erased, so that no time is spent on them."""
     function = find_function(module, name)
-    check_signature(function)
     for other in module.walk():
         if isinstance(other, FuncOp):
             other.sym_visibility = None if other is function else "private"
     symbol_dce(module)
+    check_terms(module)
+    return function
+
+
+def _for_a_kernel(module: Operation, name: str, target: str, style: str) -> FuncOp:
+    """The function with its calls inlined, if one kernel can take its arguments."""
+    function = _isolated(module, name)
+    check_signature(function)
+    if style != "gaalop-fragment":
+        kernels.check_parameters(function, function.function_type, target)
     inline(module)
     return function
 
 
 def _check_style(style: str, choices: tuple[str, ...], target: str) -> None:
-    if style not in choices:
-        hint = did_you_mean(style, choices) or f"; there are {', '.join(choices)}"
-        raise DiagnosticError(f"there is no style '{style}' for this{hint}")
+    check_choice("style", style, choices)
     if style != "arrays" and target != "opencl":
         raise DiagnosticError(f"the style '{style}' is only for OpenCL, not for '{target}'")
 
@@ -44,7 +53,7 @@ def _check_style(style: str, choices: tuple[str, ...], target: str) -> None:
 def load(module: Operation, name: str, backend: str, **options: Any) -> Callable[..., tuple[Any, ...]]:
     """The module is changed."""
     if backend == "interpreter":
-        return interpreted.load(module, find_function(module, name), **options)
+        return interpreted.load(module, _isolated(module, name), **options)
     return _load_on_device(module, name, backend, **options)
 
 
@@ -61,7 +70,7 @@ def _load_on_device(
 ) -> Callable[..., tuple[Any, ...]]:
     """Straight-line code takes one step, so `max_steps` never stops it."""
     _check_style(style, _STYLES[:2], backend)
-    function, opened = _isolated(module, name), opened_device(backend, device)
+    function, opened = _for_a_kernel(module, name, backend, style), opened_device(backend, device)
     declaration = function.clone()
     if style == "arrays":
         to_scalar_code(module, effort)
@@ -86,11 +95,11 @@ def emit(
 ) -> str:
     """The module is changed."""
     _check_style(style, _STYLES, target)
-    function = _isolated(module, name)
+    function = _for_a_kernel(module, name, target, style)
     if style != "arrays":
         ga_to_gapp(module, effort=effort)
         return gaalop_style.kernel(function)[1] if style == "gaalop" else gaalop_style.fragment(function)
-    signature = function.function_type
+    signature, spelling = function.function_type, SPELLINGS[target]
+    chosen = processor_for(spelling, processor)
     to_scalar_code(module, effort)
-    kernel = batched(function, signature)
-    return emit_kernels(ModuleOp(Block(ops=[kernel])), name, target, processor=processor)
+    return kernels.described(function, signature, spelling, chosen)

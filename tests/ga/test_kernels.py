@@ -12,8 +12,11 @@ from stair.dialects import ga
 from stair.ir import DiagnosticError, f32, f64
 from stair.parser import parse, parse_file
 
+from ..backends.device.conftest import nvrtc
 from .running import assert_close
 from .test_listings import LISTING, all_functions
+
+__all__ = ["nvrtc"]
 
 MOVE = Path(__file__).parents[2] / "examples/ga/move.mlir"
 WAYS = {"interpreter": {}, "opencl": {"backend": "opencl"}, "gaalop": {"backend": "opencl", "style": "gaalop"}}
@@ -44,6 +47,8 @@ def random(*shape):
         (random(3, 1, 2), random(5, 2)),
         (random(14, 4)[::-2, ::2], random(2, 9)[:, 1:8].T),
         (random(0, 2), random(2)),
+        (random(2, 9)[::-1].T, np.broadcast_to(random(9, 1), (9, 2))),
+        (random(4, 90)[::2, 3:40].T, random(2, 74)[:, ::2].T),
     ],
 )
 def test_batches_broadcast_however_they_lie(complex_product, a, b):
@@ -96,6 +101,11 @@ def test_a_large_batch_is_right_to_its_last_element(scalar, dtype):
     assert_close(loaded(module, "opencl")(z)[0], load(module)(z)[0], 1e-6)
 
 
+def test_multiplies_and_adds_are_not_fused_before_a_root():
+    leg = ga.function(*[ga.MultivectorType("2d", "1")] * 2)(lambda c, a: (c * c - a * a).sqrt())
+    assert not loaded(leg, "opencl")(random(99, 1), random(99, 1))[0].any()
+
+
 @pytest.mark.parametrize("way", ["opencl", "gaalop"])
 def test_instructions_and_functions_run_as_on_the_interpreter(way):
     module, wanted = all_functions()
@@ -145,10 +155,57 @@ def test_the_fragment_names_each_coefficient_for_the_precompiler():
     assert text == emit(module, style="gaalop-fragment")
 
 
-@pytest.mark.parametrize(("target", "word"), [("opencl", "__kernel"), ("cuda", "__global__")])
-def test_one_kernel_is_emitted_with_an_array_for_each_coefficient(target, word, stair_cli):
+def kernel_parameters(source):
+    (listed,) = re.findall(r"(?:__kernel|__global__) void .*\n\w+\(([^)]*)\)", source)
+    return [parameter.split()[-1] for parameter in listed.split(",")]
+
+
+@pytest.mark.parametrize("target", ["opencl", "cuda"])
+def test_one_kernel_is_emitted_with_a_buffer_for_each_multivector(target, stair_cli):
     status, out, _ = stair_cli("emit", MOVE, "--target", target)
-    assert (status, out.count(word), out.count("restrict")) == (0, 1, 8 + 3 + 3)
+    assert status == 0
+    assert kernel_parameters(out) == ["in0", "in0_pitch", "in1", "in1_pitch", "out0", "out0_pitch", "batch"]
+
+
+def test_an_emitted_kernel_runs_as_its_comment_says():
+    cl = pytest.importorskip("pyopencl")
+    source, batch, pitch = emit(parse_file(MOVE)), 1021, 1030
+    name, groups, group = re.search(r"// (\w+): (\d+) groups for a batch of 1024, of (\d+)", source).groups()
+    context = cl.create_some_context(interactive=False)
+    queue, arrays = cl.CommandQueue(context), [random(8, pitch), random(3, pitch), np.zeros((3, pitch), np.float32)]
+    buffers = [cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=array) for array in arrays]
+    parameters = [it for buffer in buffers for it in (buffer, np.int64(pitch))]
+    kernel = cl.Kernel(cl.Program(context, source).build(["-w"], cache_dir=False), name)
+    kernel(queue, [int(groups) * int(group)], [int(group)], *parameters, np.int32(batch))
+    cl.enqueue_copy(queue, arrays[2], buffers[2])
+    (wanted,) = loaded(parse_file(MOVE), "gaalop")(arrays[0].T[:batch], arrays[1].T[:batch])
+    assert_close(arrays[2].T[:batch], wanted, 1e-5)
+    assert not arrays[2][:, batch:].any()
+
+
+def test_more_coefficients_than_a_kernel_has_parameters(nvrtc):
+    module = ga.function(ga.MultivectorType("Cl(9)", "grade 3"))(lambda a: -a)
+    rows = random(84, 5)
+    assert np.array_equal(loaded(module, "opencl")(rows.T)[0], -rows.T)
+    assert len(kernel_parameters(source := emit(module, target="cuda"))) == 5
+    assert nvrtc(source).startswith(b"\x7fELF")
+
+
+@pytest.mark.parametrize(
+    ("target", "style", "most"), [("opencl", "arrays", 126), ("opencl", "gaalop", 126), ("cuda", "arrays", 510)]
+)
+def test_more_arguments_than_a_kernel_has_parameters_are_refused(target, style, most):
+    def script(inputs):
+        return parse(f"//#pragma in2out {' '.join(f'x{at}' for at in range(inputs))} -> r\n?r = -x0;", syntax="gaalop")
+
+    assert len(kernel_parameters(emit(script(most), target=target))) == most + 2
+    with pytest.raises(DiagnosticError, match=f"bytes of a kernel's parameters, and '{target}' allows"):
+        emit(script(most + 1), target=target, style=style)
+
+
+def test_a_function_that_gives_nothing_has_no_kernel():
+    with pytest.raises(DiagnosticError, match="gives no coefficient"):
+        emit(parse("?zero = e1 ^ e1;"))
 
 
 def test_a_style_that_does_not_apply_is_refused():
@@ -156,7 +213,7 @@ def test_a_style_that_does_not_apply_is_refused():
         emit(parse_file(MOVE), style="galop")
     with pytest.raises(DiagnosticError, match="only for OpenCL"):
         emit(parse_file(MOVE), target="cuda", style="gaalop")
-    with pytest.raises(DiagnosticError, match="only a function of multivectors"):
+    with pytest.raises(DiagnosticError, match="no option 'style'"):
         emit(parse("func.func @main() {\n  return\n}"), style="gaalop")
 
 
@@ -196,3 +253,30 @@ def test_an_input_may_be_named_as_a_macro_of_the_compiler(way):
     names = ["CLK_Rx", "CLK_UNORM_SHORT_565", "CL_VERSION_1_2", "M_PI_2", "M_SQRT1_2", "cl_khr_fp64", "cl_khr_fp64_"]
     module = parse(f"?int = {' + '.join(names)};", syntax="gaalop")
     assert loaded(module, way)(*range(len(names)))[0].tolist() == [sum(range(len(names)))]
+
+
+HOSTILE = r"""
+!v = !ga.mv<"gram(int,\0A__kernel; 1 0; 0 1)", [int, int^__kernel], f32>
+func.func @"a \"b\" */\0A#error\\"(%float: !v, %batch: f32, %in0: !v) -> !v
+    attributes {ga.inputs = ["\"; }", "*/\0A#error", "return"], ga.outputs = ["if\0A\\"]} {
+  %s = ga.cast %batch to !ga.mv<"gram(int,\0A__kernel; 1 0; 0 1)", [1], f32>
+  %for = ga.gp %s, %float
+  %threadIdx = ga.sub %for, %in0
+  return %threadIdx : !v
+}
+"""
+HOSTILE_NAME = 'a "b" */\n#error\\'
+KEYWORDS = "?float = int * e1 + __global__ * e2 + (threadIdx - kernel) * batch + in0 / stream + out0_pitch;"
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_keywords_and_quotes_in_names_stay_text_in_opencl(way):
+    script = loaded(parse(KEYWORDS, syntax="gaalop"), way)
+    # The inputs are sorted: __global__, batch, in0, int, kernel, out0_pitch, stream, threadIdx.
+    assert script(1, 2, 3, 4, 5, 6, 4, 8)[0].tolist() == [3 * 2 + 3 / 4 + 6, 4, 1]
+    assert load(parse(HOSTILE), HOSTILE_NAME, **WAYS[way])([1, 2], 3, [4, 4])[0].tolist() == [-1, 2]
+
+
+def test_keywords_and_quotes_in_names_stay_text_in_cuda(nvrtc):
+    for module, name in ((parse(KEYWORDS, syntax="gaalop"), "main"), (parse(HOSTILE), HOSTILE_NAME)):
+        assert nvrtc(emit(module, name, target="cuda")).startswith(b"\x7fELF")
