@@ -23,13 +23,13 @@ from ..ir import (
     Terminator,
     kinds,
 )
-from .stablehlo.attributes import BRACKETED, opaque_text
+from .stablehlo.attributes import BRACKETED, PLAIN, opaque_text, spell_opaque
 from .stablehlo.base import function_type, signature
 
-__all__ = ["ManualComputationOp", "MeshOp", "ReshardOp", "ReturnOp", "ShardingConstraintOp"]
+__all__ = ["ManualComputationOp", "MeshOp", "ReshardOp", "ReturnOp", "ShardingConstraintOp", "ShardingGroupOp"]
 
-_SHARDINGS = opaque_text("sdy.sharding_per_value<{}>", rf"\[(?:{BRACKETED}|[\s,])*+\]", "a list of shardings")
-_AXIS_NAMES = opaque_text("sdy<manual_axes{}>", r"\{[^{}]*+\}", "a set of axes")
+_SHARDINGS = opaque_text("sdy.sharding_per_value<{}>", rf"\[(?:{BRACKETED}|(?!\]){PLAIN})*+\]", "a list of shardings")
+_AXIS_NAMES = opaque_text("sdy<manual_axes{}>", rf"\{{(?:(?!\}}){PLAIN})*+\}}", "a set of axes")
 
 
 class MeshOp(Operation, name="sdy.mesh"):
@@ -50,6 +50,13 @@ class ShardingConstraintOp(_ShardingOp, name="sdy.sharding_constraint"):
 
 class ReshardOp(_ShardingOp, name="sdy.reshard"):
     """Gives its operand, divided among devices in another way."""
+
+
+class ShardingGroupOp(Operation, name="sdy.sharding_group"):
+    """Says that its operand is to be divided among devices as the others of its group are."""
+
+    input, group_id = Operand(), Property(int)
+    traits, format = (KeepsGenericForm,), "$input group_id=$group_id : type($input)"
 
 
 class ReturnOp(Operation, name="sdy.return"):
@@ -87,9 +94,10 @@ class ManualComputationOp(Operation, name="sdy.manual_computation"):
             raise self.error("needs a block")
 
     def print(self, printer: Printer) -> None:
-        shardings = f"in_shardings={self.in_shardings} out_shardings={self.out_shardings}"
+        keys = "in_shardings", "out_shardings", "manual_axes"
+        settings = " ".join(f"{key}={spell_opaque(getattr(self, key), printer)}" for key in keys)
         arguments = ", ".join(map(printer.argument, self.body.block.arguments))
-        printer.write(f"({printer.join(self.inputs)}) {shardings} manual_axes={self.manual_axes} ({arguments}) ")
+        printer.write(f"({printer.join(self.inputs)}) {settings} ({arguments}) ")
         printer.region(self.body, arguments=False)
         printer.attribute_dict(self, self.properties)
         printer.write(" : ", signature(self, printer))

@@ -13,6 +13,7 @@ from ...ir import (
     DenseElementsAttr,
     Grammar,
     Misread,
+    NoCustomForm,
     OpaqueAttr,
     Printer,
     TensorType,
@@ -27,7 +28,12 @@ Axes = tuple[int, ...]
 Padding = tuple[tuple[int, int], ...]
 
 AXES = kinds.integers(i64)
-BRACKETED = r"<(?:[^<>]|<[^<>]*+>)*+>"
+_STRING = r'"(?:[^"\\\n]|\\.)*+"'
+_COMMENT = r"\/\/.*+"
+# One piece of an attribute's text that neither opens nor closes it.
+PLAIN = rf'(?:{_STRING}|{_COMMENT}|[^<>"])'
+BRACKETED = rf"<(?:{PLAIN}|<{PLAIN}*+>)*+>"
+_MAX_RANK = 1024
 NUMBERS_RULE = 'numbers: "[" (INTEGER ("," INTEGER)*)? "]"'
 
 
@@ -56,7 +62,6 @@ def _read_padding(attribute: Attribute) -> Padding | None:
     return tuple(zip(words[::2], words[1::2], strict=True))
 
 
-_MAX_RANK = 1024
 PADDING: kinds.Kind[Padding] = kinds.Kind("a tensor<Nx2xi64> of low and high paddings", _store_padding, _read_padding)
 
 
@@ -212,7 +217,14 @@ CONV_DIMENSIONS: kinds.Kind[ConvDimensions] = _spelled_as(ConvDimensions, _LAYOU
 
 def _without_comments(text: str) -> str:
     """The parser keeps them with the op."""
-    return re.sub(r'("(?:[^"\\\n]|\\.)*+"?)|\s?//.*\n', r"\1", text)
+    return re.sub(rf"({_STRING})|\s?{_COMMENT}\n", r"\1", text)
+
+
+def spell_opaque(text: str, printer: Printer) -> str:
+    # A comment in the generic form is part of the attribute, and the custom form would not read it back as such.
+    if _without_comments(text) != text:
+        raise NoCustomForm
+    return text
 
 
 def opaque_text(template: str, pattern: str = BRACKETED, description: str = "'<'") -> kinds.Kind[str]:
@@ -228,4 +240,4 @@ def opaque_text(template: str, pattern: str = BRACKETED, description: str = "'<'
         return OpaqueAttr(before + text + after)
 
     grammar = Grammar(f"start: TEXT\nTEXT: /{pattern}/", description, start=_without_comments)
-    return kinds.Kind(f"a #{template.format('...')}", wrap, unwrap, grammar, lambda text, _: text)
+    return kinds.Kind(f"a #{template.format('...')}", wrap, unwrap, grammar, spell_opaque)

@@ -309,20 +309,22 @@ class ComplexOp(BinaryOp, name="stablehlo.complex"):
         return None
 
 
-class ConvertOp(CompactOp, name="stablehlo.convert"):
-    """Converts each element to the result's type."""
-
+class _ConvertingOp(CompactOp):
     operand, result = Operand(TENSOR), Result(TENSOR)
 
     def verify(self) -> None:
         self.check_result(shape_of(self.operand))
 
 
-class UniformQuantizeOp(ConvertOp, name="stablehlo.uniform_quantize"):
+class ConvertOp(_ConvertingOp, name="stablehlo.convert"):
+    """Converts each element to the result's type."""
+
+
+class UniformQuantizeOp(_ConvertingOp, name="stablehlo.uniform_quantize"):
     """Converts to a quantized type."""
 
 
-class UniformDequantizeOp(ConvertOp, name="stablehlo.uniform_dequantize"):
+class UniformDequantizeOp(_ConvertingOp, name="stablehlo.uniform_dequantize"):
     """Converts from a quantized type."""
 
 

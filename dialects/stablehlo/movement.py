@@ -24,6 +24,7 @@ from ...ir import (
     i32,
 )
 from ...ir.diagnostics import counted
+from .._windows import padded_size
 from .attributes import AXES
 from .base import (
     INTEGERS,
@@ -65,21 +66,21 @@ class ConstantOp(HloOp, name="stablehlo.constant"):
             raise self.error(f"holds {type}, and gives {self.result.type}")
 
 
-class IotaOp(HloOp, name="stablehlo.iota"):
-    """Each element's index along one axis."""
-
+class _CountingOp(HloOp):
     iota_dimension, result = Property(int), Result(TENSOR)
-    format = "dim = $iota_dimension : type($result)"
 
     def verify(self) -> None:
         self.check_axes("'dim'", [self.iota_dimension], len(shape_of(self.result)))
 
 
-class BroadcastInDimOp(HloOp, name="stablehlo.broadcast_in_dim"):
-    """Repeats the operand, whose axes become the listed ones of the result."""
+class IotaOp(_CountingOp, name="stablehlo.iota"):
+    """Each element's index along one axis."""
 
+    format = "dim = $iota_dimension : type($result)"
+
+
+class _BroadcastingOp(HloOp):
     operand, broadcast_dimensions, result = Operand(TENSOR), Property(AXES), Result(TENSOR)
-    format = "$operand, dims = $broadcast_dimensions : functional-type"
 
     def verify(self) -> None:
         old, new, axes = shape_of(self.operand), shape_of(self.result), self.broadcast_dimensions
@@ -89,6 +90,12 @@ class BroadcastInDimOp(HloOp, name="stablehlo.broadcast_in_dim"):
         for size, axis in zip(old, axes, strict=True):
             if size != 1 and not shapes_agree([size], [new[axis]]):
                 raise self.error(f"cannot broadcast a size of {size} to {new[axis]}, at axis {axis} of its result")
+
+
+class BroadcastInDimOp(_BroadcastingOp, name="stablehlo.broadcast_in_dim"):
+    """Repeats the operand, whose axes become the listed ones of the result."""
+
+    format = "$operand, dims = $broadcast_dimensions : functional-type"
 
 
 class BroadcastOp(HloOp, name="stablehlo.broadcast"):
@@ -101,11 +108,8 @@ class BroadcastOp(HloOp, name="stablehlo.broadcast"):
         self.check_result((*self.broadcast_sizes, *shape_of(self.operand)), self.operand)
 
 
-class ReshapeOp(HloOp, name="stablehlo.reshape"):
-    """The same elements, in row-major order, in another shape."""
-
+class _ReshapingOp(HloOp):
     operand, result = Operand(TENSOR), Result(TENSOR)
-    format = "$operand : functional-type"
 
     def verify(self) -> None:
         self.check_elements(self.operand, self.result)
@@ -113,6 +117,12 @@ class ReshapeOp(HloOp, name="stablehlo.reshape"):
         old, new = (math.prod(size for size in shape if size is not None) for shape in shapes)
         if old != new and None not in shapes[0] + shapes[1]:
             raise self.error(f"cannot make {counted(new, 'element')} of {old}")
+
+
+class ReshapeOp(_ReshapingOp, name="stablehlo.reshape"):
+    """The same elements, in row-major order, in another shape."""
+
+    format = "$operand : functional-type"
 
 
 class TransposeOp(HloOp, name="stablehlo.transpose"):
@@ -157,10 +167,6 @@ class ConcatenateOp(HloOp, name="stablehlo.concatenate"):
         self.check_result(shape, *self.inputs)
 
 
-def padded_size(size: int | None, low: int, high: int, interior: int) -> int | None:
-    return None if size is None else low + size + max(size - 1, 0) * interior + high
-
-
 class PadOp(HloOp, name="stablehlo.pad"):
     """Puts a value around and between the elements. A negative edge cuts elements off."""
 
@@ -174,7 +180,11 @@ class PadOp(HloOp, name="stablehlo.pad"):
         self.check_lengths(len(shape), low=self.low, high=self.high, interior=self.interior)
         if min(self.interior, default=0) < 0:
             raise self.error(f"takes no negative interior padding, as in {list(self.interior)}")
-        self.check_result(list(map(padded_size, shape, self.low, self.high, self.interior)), *self.operands)
+        axes = zip(shape, self.low, self.high, self.interior, strict=True)
+        self.check_result([None if size is None else padded_size(size, *pads) for size, *pads in axes], *self.operands)
+
+
+_SLICE_KEYS = ("start_indices", "limit_indices", "strides")
 
 
 class SliceOp(HloOp, name="stablehlo.slice"):
@@ -219,9 +229,6 @@ class SliceOp(HloOp, name="stablehlo.slice"):
         self.check_result([len(range(*bounds)) for bounds in self.ranges], self.operand)
 
 
-_SLICE_KEYS = ("start_indices", "limit_indices", "strides")
-
-
 def _check_window(op: HloOp, operand: Value, starts: Sequence[Value], sizes: Sequence[int | None]) -> None:
     shape = shape_of(operand)
     op.check_lengths(len(shape), start_indices=starts, sizes=sizes)
@@ -264,7 +271,7 @@ class GetDimensionSizeOp(HloOp, name="stablehlo.get_dimension_size"):
         self.check_axes("'dim'", [self.dimension], len(shape_of(self.operand)))
 
 
-class DynamicIotaOp(IotaOp, name="stablehlo.dynamic_iota"):
+class DynamicIotaOp(_CountingOp, name="stablehlo.dynamic_iota"):
     """An `iota` whose shape is computed."""
 
     output_shape = Operand(INTEGERS)
@@ -275,7 +282,7 @@ class DynamicIotaOp(IotaOp, name="stablehlo.dynamic_iota"):
         self.check_shape("its sizes", self.output_shape, [len(shape_of(self.result))])
 
 
-class DynamicBroadcastInDimOp(BroadcastInDimOp, name="stablehlo.dynamic_broadcast_in_dim"):
+class DynamicBroadcastInDimOp(_BroadcastingOp, name="stablehlo.dynamic_broadcast_in_dim"):
     """A `broadcast_in_dim` whose shape is computed."""
 
     output_shape = Operand(INTEGERS)
@@ -288,7 +295,7 @@ class DynamicBroadcastInDimOp(BroadcastInDimOp, name="stablehlo.dynamic_broadcas
         self.check_shape("its sizes", self.output_shape, [len(shape_of(self.result))])
 
 
-class DynamicReshapeOp(ReshapeOp, name="stablehlo.dynamic_reshape"):
+class DynamicReshapeOp(_ReshapingOp, name="stablehlo.dynamic_reshape"):
     """A `reshape` whose shape is computed."""
 
     output_shape = Operand(INTEGERS)

@@ -18,6 +18,7 @@ from ...ir import (
     i1,
     kinds,
 )
+from .._windows import Slide
 from .attributes import (
     AXES,
     CONV_DIMENSIONS,
@@ -29,7 +30,7 @@ from .attributes import (
     opaque_text,
 )
 from .base import INTEGERS, TENSOR, HloOp, function_type, listed, shape_of, shapes_agree, signature
-from .windows import WindowAxis, window_axes
+from .windows import checked_slides, window_steps
 
 
 class _ProductOp(HloOp):
@@ -84,9 +85,9 @@ class _ConvolvingOp(_ProductOp):
     window_reversal = Property(kinds.integers(i1), default=None)
 
     @property
-    def window(self) -> list[WindowAxis]:
-        sizes = [shape_of(self.rhs)[axis] for axis in self.dimensions.axes[1][2:]]
-        return window_axes(self, sizes, self.window_strides, self.padding, self.lhs_dilation, self.rhs_dilation)
+    def slides(self) -> list[Slide]:
+        rank = len(self.dimensions.input) - 2
+        return checked_slides(self, rank, self.window_strides, self.padding, self.lhs_dilation, self.rhs_dilation)
 
     def expected_sizes(self) -> list[int | None]:
         """The result's batch, feature and spatial sizes."""
@@ -95,7 +96,7 @@ class _ConvolvingOp(_ProductOp):
             self.check_shape(what, value, [None] * len(input_axes))
         self.check_lengths(len(input_axes) - 2, reverse=self.window_reversal)
         batch, features, *lengths = (shape_of(self.lhs)[axis] for axis in input_axes)
-        outputs, inputs, *_ = (shape_of(self.rhs)[axis] for axis in kernel_axes)
+        outputs, inputs, *taps = (shape_of(self.rhs)[axis] for axis in kernel_axes)
         groups, batch_groups = self.feature_group_count, self.batch_group_count
         if min(groups, batch_groups) != 1:
             raise self.error(f"needs positive group counts, of which one is 1, not {groups} and {batch_groups}")
@@ -104,7 +105,7 @@ class _ConvolvingOp(_ProductOp):
         for what, size, count in (("output features", outputs, groups * batch_groups), ("batch", batch, batch_groups)):
             if size and size % count:
                 raise self.error(f"cannot divide its {what} of {size} into {count} groups")
-        return [batch and batch // batch_groups, outputs, *map(WindowAxis.steps, self.window, lengths)]
+        return [batch and batch // batch_groups, outputs, *window_steps(self.slides, lengths, taps)]
 
     def check_sizes(self, sizes: list[int | None]) -> None:
         self.check_result([size for _, size in sorted(zip(self.dimensions.axes[2], sizes, strict=True))])

@@ -29,11 +29,12 @@ from ...ir import (
     i1,
 )
 from ...ir.registry import OPERATIONS
+from .._windows import Slide
 from .attributes import AXES, NUMBERS_RULE, PADDING
 from .base import SCALAR, TENSOR, HloOp, function_type, scalar_of, shape_of, signature
 from .control import ReturnOp
 from .elementwise import BinaryOp
-from .windows import WindowAxis, window_axes
+from .windows import checked_slides, window_steps
 
 _PREDICATE = TensorType((), i1)
 
@@ -85,15 +86,14 @@ class ReduceOp(_CombiningOp, name="stablehlo.reduce"):
     dimensions = Property(AXES)
     grammar = Grammar(
         f"""
-        start: inputs "applies" NAME across -> applied
-             | inputs across reducer BODY -> spelled_out
+        start: inputs "applies" NAME across -> applied | inputs across reducer BODY -> spelled_out
         inputs: input ("," input)*
         input: "(" VALUE "init" ":" VALUE ")"
         across: "across" "dimensions" "=" numbers [DICTIONARY] ":" TYPE
         reducer: "reducer" pair+
         pair: "(" typed_argument "," typed_argument ")"
         {NUMBERS_RULE}
-        """.replace("\n             |", " |"),
+        """,
         reducer=_reducer,
         applied=lambda inputs, name, across: [inputs, *across, name],
         spelled_out=lambda inputs, across, _, body: [inputs, *across, body],
@@ -153,14 +153,14 @@ class ReduceWindowOp(_CombiningOp, name="stablehlo.reduce_window"):
     padding = Property(PADDING, default=None)
 
     @property
-    def window(self) -> list[WindowAxis]:
+    def slides(self) -> list[Slide]:
         dilations = self.base_dilations, self.window_dilations
-        return window_axes(self, self.window_dimensions, self.window_strides, self.padding, *dilations)
+        return checked_slides(self, len(self.window_dimensions), self.window_strides, self.padding, *dilations)
 
     def verify(self) -> None:
         shape = self.input_shape()
         _check_window_sizes(self, self.window_dimensions, len(shape))
-        self.check_results(list(map(WindowAxis.steps, self.window, shape)))
+        self.check_results(window_steps(self.slides, shape, self.window_dimensions))
 
 
 class SelectAndScatterOp(HloOp, name="stablehlo.select_and_scatter"):
@@ -172,13 +172,13 @@ class SelectAndScatterOp(HloOp, name="stablehlo.select_and_scatter"):
     padding = Property(PADDING, default=None)
 
     @property
-    def window(self) -> list[WindowAxis]:
-        return window_axes(self, self.window_dimensions, self.window_strides, self.padding)
+    def slides(self) -> list[Slide]:
+        return checked_slides(self, len(self.window_dimensions), self.window_strides, self.padding)
 
     def verify(self) -> None:
         shape, summed = shape_of(self.operand), scalar_of(self.result)
         _check_window_sizes(self, self.window_dimensions, len(shape))
-        self.check_shape("its source", self.source, list(map(WindowAxis.steps, self.window, shape)))
+        self.check_shape("its source", self.source, window_steps(self.slides, shape, self.window_dimensions))
         self.check_result(shape)
         self.check_region("'select'", self.select, [scalar_of(self.operand)] * 2, [_PREDICATE])
         self.check_region("'scatter'", self.scatter, [summed] * 2, [summed])

@@ -42,9 +42,9 @@ def _types(values: Iterable[Value | None]) -> tuple[Type | None, ...]:
 class _Lowering:
     def __init__(self, ops: Sequence[Operation], front_ends: Sequence[Rules], sizes: Sizes) -> None:
         self.sizes = sizes
-        front_end = [op for op in ops if rules_for(op.dialect)]
         self.front_ends = front_ends
-        self.has_dynamic_sizes = any(any(map(is_dynamic, _types(op.operands + op.results))) for op in front_end)
+        values = (value for op in ops if rules_for(op.dialect) for value in op.operands + op.results)
+        self.has_dynamic_sizes = any(map(is_dynamic, _types(values)))
         # A size that may be wrong is treated as one that is not known.
         self.has_dynamic_sizes |= not all(rules.trusts_types for rules in front_ends)
         self.functions = Functions(ops, self.has_dynamic_sizes)

@@ -5,20 +5,26 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from ...dialects import scf, tensor
-from ...ir import Block, Builder, Type, Value
+from ...ir import Block, Builder, Type, Value, index
+from .emit import as_element, limits
 
 # The relation that holds once its two sides are swapped.
 MIRRORED = {"LT": "GT", "LE": "GE", "GT": "LT", "GE": "LE", "NE": "NE", "EQ": "EQ"}
 
 
-def count_trips(relation: str, start: int, bound: int, step: int) -> int | None:
+def count_trips(relation: str, start: int, bound: int, step: int, element: Type) -> int | None:
+    """How many steps a counter takes while it has this relation to the bound. None if it would wrap first."""
     if relation == "NE":
         trips, rest = divmod(bound - start, step)
-        return None if rest or trips < 0 else trips
-    if relation == "EQ" or (step > 0) != (relation in ("LT", "LE")):
+        if rest or trips < 0:
+            return None
+    elif relation == "EQ" or (step > 0) != (relation in ("LT", "LE")):
         return None
-    end = bound + {"LE": 1, "GE": -1}.get(relation, 0)
-    return max(-((start - end) // step), 0)
+    else:
+        end = bound + {"LE": 1, "GE": -1}.get(relation, 0)
+        trips = max(-((start - end) // step), 0)
+    least, most = limits(as_element(element))
+    return trips if least <= start + trips * step <= most and trips < limits(index)[1] else None
 
 
 def move_ops(source: Block, arguments: Mapping[int, Value], target: Block) -> None:

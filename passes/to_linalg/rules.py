@@ -66,7 +66,7 @@ class Rules:
 
     def of(self, *kinds: type[Operation] | str) -> Callable[[R], R]:
         def register(rule: R) -> R:
-            self.by_name.update(dict.fromkeys(map(op_name, kinds), rule))
+            self.by_name.update(dict.fromkeys(map(_op_name, kinds), rule))
             return rule
 
         return register
@@ -75,8 +75,8 @@ class Rules:
         """Register an elementwise op as a function `(op, *scalars) -> scalar`. Its operands broadcast."""
 
         def register(function: S) -> S:
-            self.on_scalars[op_name(kind)] = function
-            self.by_name[op_name(kind)] = lambda site, op: elementwise(partial(function, op), *site.operands)
+            self.on_scalars[_op_name(kind)] = function
+            self.by_name[_op_name(kind)] = lambda site, op: elementwise(partial(function, op), *site.operands)
             return function
 
         return register
@@ -87,7 +87,7 @@ class Rules:
             self.scalar(kind)(lambda _, *scalars, function=function: function(*scalars))
 
 
-def op_name(kind: type[Operation] | str) -> str:
+def _op_name(kind: type[Operation] | str) -> str:
     if isinstance(kind, str):
         return kind
     assert kind.definition is not None

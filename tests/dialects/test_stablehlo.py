@@ -1,11 +1,12 @@
 """StableHLO's text and verifiers. StableHLO's own parser, which JAX brings, is the judge where it is installed."""
 
 import re
+from itertools import permutations
 from pathlib import Path
 
 import pytest
 
-from stair.dialects import stablehlo
+from stair.dialects import chlo, sdy, stablehlo
 from stair.ir import Block, DiagnosticError, TensorType, equivalent, f32, i1
 from stair.parser import parse
 from stair.printer import to_text
@@ -59,6 +60,29 @@ func.func @f(%x: tensor<4xf32>, %zero: tensor<f32>) {
 }
 """
     assert to_text(parse(text)) == text
+
+
+SHARDED = 'sdy.mesh @m = <["a>//b"=2]>\nfunc.func @f(%x: tensor<4xf32>) {{\n  %y = {}\n  return\n}}\n'
+
+
+def test_a_comment_or_a_string_does_not_end_a_sharding():
+    module = parse(SHARDED.format('sdy.sharding_constraint %x <@m, // "x > y\n [{"a>//b"}]> : tensor<4xf32>'))
+    printed = SHARDED.format('sdy.sharding_constraint %x <@m, [{"a>//b"}]> : tensor<4xf32>')
+    assert to_text(module) == printed.replace("  %y", '  // "x > y\n  %y')
+
+
+@pytest.mark.parametrize("attribute", ["#sdy.sharding<", "#sdy.sharding_per_value<[", "manual_axes{", "algorithm<"])
+def test_a_comment_in_a_generic_attribute_is_stable_in_any_form(attribute):
+    module = parse(to_text(parse(SAMPLE), generic=True).replace(attribute, f"{attribute} // Note.\n"))
+    module.file = None
+    assert "// Note." in (text := to_text(module))
+    assert equivalent(parse(text), module)
+
+
+@pytest.mark.parametrize("dialect", [stablehlo, chlo, sdy])
+def test_matching_one_op_never_finds_another(dialect):
+    kinds = [getattr(dialect, name) for name in dialect.__all__]
+    assert not [(one, other) for one, other in permutations(kinds, 2) if issubclass(one, other)]
 
 
 def test_the_builder_infers_elementwise_types():

@@ -52,6 +52,7 @@ module @jit_sample attributes {mhlo.num_partitions = 1 : i32} {
   }
   func.func @products(%a: tensor<2x3x4xf32>, %image: tensor<1x8x4xf32>, %kernel: tensor<3x2x6xf32>, %v: tensor<4xf32>) {
     %gram = stablehlo.dot_general %a, %a, batching_dims = [0] x [0], contracting_dims = [2] x [2], precision = [DEFAULT, HIGHEST] : (tensor<2x3x4xf32>, tensor<2x3x4xf32>) -> tensor<2x3x3xf32>
+    %coarse = stablehlo.dot_general %v, %v, contracting_dims = [0] x [0], algorithm = <lhs_precision_type = bf16, rhs_precision_type = bf16, accumulation_type = f32, lhs_component_count = 1, rhs_component_count = 1, num_primitive_operations = 1, allow_imprecise_accumulation = false> : (tensor<4xf32>, tensor<4xf32>) -> tensor<f32>
     %square = stablehlo.dot %v, %v : (tensor<4xf32>, tensor<4xf32>) -> tensor<f32>
     %features = stablehlo.convolution(%image, %kernel) dim_numbers = [b, 0, f]x[0, i, o]->[b, f, 0], window = {stride = [2], pad = [[1, 1]], reverse = [true]} {batch_group_count = 1 : i64, feature_group_count = 2 : i64} : (tensor<1x8x4xf32>, tensor<3x2x6xf32>) -> tensor<1x6x4xf32>
     return
@@ -64,6 +65,12 @@ module @jit_sample attributes {mhlo.num_partitions = 1 : i32} {
       %higher = stablehlo.maximum %high, %b : tensor<f32>
       stablehlo.return %lower, %higher : tensor<f32>, tensor<f32>
     }
+    return
+  }
+  func.func @library(%m: tensor<2x2xf32>, %bound: tensor<f32>, %shape: tensor<1xi64>) {
+    %factor = stablehlo.cholesky %m, lower = true : tensor<2x2xf32>
+    %noise = stablehlo.rng %bound, %bound, %shape, distribution = UNIFORM : (tensor<f32>, tensor<f32>, tensor<1xi64>) -> tensor<?xf32>
+    %device = stablehlo.partition_id : tensor<ui32>
     return
   }
   func.func @control(%x: tensor<4xf32>, %go: tensor<i1>, %state: tensor<2xui64>) {
@@ -85,6 +92,8 @@ module @jit_sample attributes {mhlo.num_partitions = 1 : i32} {
     %next, %bits = stablehlo.rng_bit_generator %state, algorithm = THREE_FRY : (tensor<2xui64>) -> (tensor<2xui64>, tensor<3xui32>)
     %spectrum = stablehlo.fft %x, type = RFFT, length = [4] : (tensor<4xf32>) -> tensor<3xcomplex<f32>>
     %split = sdy.sharding_constraint %x <@mesh, [{"data"}]> : tensor<4xf32>
+    %moved = sdy.reshard %split <@mesh, [{}]> : tensor<4xf32>
+    sdy.sharding_group %x group_id=0 : tensor<4xf32>
     %local = sdy.manual_computation(%x) in_shardings=[<@mesh, [{"data"}]>] out_shardings=[<@mesh, [{"data"}]>] manual_axes={"data"} (%half: tensor<2xf32>) {
       sdy.return %half : tensor<2xf32>
     } : (tensor<4xf32>) -> tensor<4xf32>

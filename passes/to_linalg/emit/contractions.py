@@ -6,6 +6,7 @@ import math
 from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
+from ....dialects._windows import Slide
 from ....ir import AffineDim, AffineExpr, Type
 from .movement import Padding, pad, reshape, reverse, slice_of
 from .scalars import Scalar, summed_in
@@ -45,22 +46,6 @@ def contract(
 
     factors, shape = [access(lhs, lhs_labels), access(rhs, rhs_labels)], [sizes[label] for label in labels]
     return _multiply_add(factors, shape, loops(len(labels)), len(order), element or lhs.element)
-
-
-class Slide(NamedTuple):
-    """How a window moves along one axis. `spacing` spreads the input's elements, and `dilation` the window's taps."""
-
-    stride: int = 1
-    padding: Sequence[int] = (0, 0)
-    dilation: int = 1
-    spacing: int = 1
-
-    def reach(self, taps: int) -> int:
-        return (taps - 1) * self.dilation + 1
-
-    def steps(self, length: int, taps: int) -> int:
-        padded = max((length - 1) * self.spacing + 1, 0) + sum(self.padding)
-        return max((padded - self.reach(taps)) // self.stride + 1, 0)
 
 
 class _Axis(NamedTuple):

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....dialects import tensor
+from ....dialects._windows import padded_size
 from ....ir import AffineDim, Block, TensorType, Value, index
 from .scalars import Scalar, limits, signless
 from .tensors import (
@@ -97,6 +98,11 @@ def reshape(operand: Tensor, shape: Shape) -> Tensor:
     return operand.like(value)
 
 
+def along(vector: Tensor, axis: int, rank: int) -> Tensor:
+    """A vector, shaped to broadcast along one axis of a tensor."""
+    return reshape(vector, [vector.size] + [1] * (rank - 1 - axis))
+
+
 def slice_of(operand: Tensor, ranges: Sequence[range]) -> Tensor:
     """The elements at these indices along each axis. A range may run backwards."""
     shape = [len(indices) for indices in ranges]
@@ -112,18 +118,27 @@ def slice_of(operand: Tensor, ranges: Sequence[range]) -> Tensor:
     return reverse(part, [axis for axis, indices in enumerate(ranges) if indices.step < 0])
 
 
+def part_of(operand: Tensor, axis: int, indices: range) -> Tensor:
+    return slice_of(operand, [indices if at == axis else range(size) for at, size in enumerate(operand.shape)])
+
+
+def insert_slice(operand: Tensor, update: Tensor, ranges: Sequence[range]) -> Tensor:
+    """The operand with the elements at these rising indices replaced."""
+    if not update.size:
+        return operand
+    offsets, strides = [it.start for it in ranges], [it.step for it in ranges]
+    insertion = tensor.InsertSliceOp.of(update.value, operand.value, offsets, update.shape, strides)
+    return operand.like(operand.builder(insertion))
+
+
 def pad(operand: Tensor, padding: Padding, value: Tensor | float = 0, interior: Sequence[int] | None = None) -> Tensor:
     """Put `(low, high)` copies of a value around each axis and `interior` between elements. Negative edges crop."""
     builder = operand.builder
     fill = value if isinstance(value, Tensor) else Scalar(builder, operand.element, value)
-    if interior and any(interior) and operand.size:
-        strides = [gap + 1 for gap in interior]
-        spaced = filled([(size - 1) * step + 1 for size, step in zip(operand.shape, strides, strict=True)], fill)
-        insertion = tensor.InsertSliceOp.of(operand.value, spaced.value, [0] * operand.rank, operand.shape, strides)
-        operand = operand.like(builder(insertion))
-    elif interior and any(interior):
-        sizes = [size + max(size - 1, 0) * gap for size, gap in zip(operand.shape, interior, strict=True)]
-        operand = empty(builder, sizes, operand.element)
+    if interior and any(interior):
+        sizes = [padded_size(size, 0, 0, gap) for size, gap in zip(operand.shape, interior, strict=True)]
+        places = [range(0, size, gap + 1) for size, gap in zip(sizes, interior, strict=True)]
+        operand = insert_slice(filled(sizes, fill), operand, places)
     lows, highs = ([max(edges[side], 0) for edges in padding] for side in (0, 1))
     if any(lows + highs):
         padded = [low + size + high for low, size, high in zip(lows, operand.shape, highs, strict=True)]
@@ -156,6 +171,10 @@ def concatenate(operands: Sequence[Tensor], axis: int) -> Tensor:
         return constant(first.builder, np.concatenate(known, axis), first.element)
     type = TensorType(shape, signless(first.element))
     return first.like(first.builder(tensor.ConcatOp(axis % first.rank, [part.value for part in parts], type)))
+
+
+def stack(operands: Sequence[Tensor], axis: int) -> Tensor:
+    return concatenate([reshape(it, [*it.shape[:axis], 1, *it.shape[axis:]]) for it in operands], axis)
 
 
 def clamped_index(start: Scalar, last: int) -> Scalar:

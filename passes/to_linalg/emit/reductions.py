@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
+from ....dialects._windows import Slide
 from ....ir import AffineDim
-from .contractions import Slide
 from .movement import pad
 from .scalars import Scalar
 from .tensors import Function, Shape, Subscripts, Tensor, accumulate, empty, filled, loops

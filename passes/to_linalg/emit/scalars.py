@@ -259,3 +259,11 @@ def where(condition: Scalar, on_true: Scalar | float, on_false: Scalar | float) 
         return first if condition.known else second
     chosen = condition.builder(arith.SelectOp(condition.value, first.value, second.value))
     return Scalar(condition.builder, model.element, chosen)
+
+
+def total_order(x: Scalar) -> Scalar:
+    """An integer that orders floats from -NaN through -0.0 and 0.0 to NaN."""
+    if not x.is_float:
+        return x
+    bits = x.bitcast(IntegerType(x.element.width))
+    return where(bits < 0, bits ^ limits(bits.element)[1], bits)

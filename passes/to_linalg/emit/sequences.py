@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 
 from ....dialects import scf
 from ....ir import Builder, Value, i32, i64, index
-from .scalars import Scalar, where
+from .movement import part_of
+from .scalars import Scalar, total_order, where
 from .tensors import Tensor, accumulate, constant, empty, inside, iota, loop_index, loops
 
 Order = Callable[[Sequence[Scalar], Sequence[Scalar]], Scalar]
@@ -41,8 +42,11 @@ def _partner_masks(length: int) -> list[int]:
     return masks
 
 
-def sort(precedes: Order, operands: Sequence[Tensor], axis: int) -> list[Tensor]:
-    """The operands sorted together and stably along an axis, and last the index that each element came from."""
+def sort(precedes: Order, operands: Sequence[Tensor], axis: int, count: int | None = None) -> list[Tensor]:
+    """The operands sorted together and stably along an axis, and last the index that each element came from.
+
+    With a count, only so many of the first elements.
+    """
     first = operands[0]
     builder, length = first.builder, first.shape[axis]
     masks = _partner_masks(length) if first.size else []
@@ -64,4 +68,10 @@ def sort(precedes: Order, operands: Sequence[Tensor], axis: int) -> list[Tensor]
         blanks = [(empty(builder, first.shape, tensor.element), own) for tensor in tensors]
         return accumulate(exchange, [(tensor, own) for tensor in tensors], blanks, first.rank)
 
-    return repeat(len(masks), [*operands, iota(builder, first.shape, axis, i32)], stage)
+    ordered = repeat(len(masks), [*operands, iota(builder, first.shape, axis, i32)], stage)
+    return [part_of(tensor, axis, range(length if count is None else count)) for tensor in ordered]
+
+
+def top_k(operand: Tensor, count: int) -> list[Tensor]:
+    """The greatest elements along the last axis, in XLA's order of floats, and their indices."""
+    return sort(lambda one, other: total_order(one[0]) > total_order(other[0]), [operand], operand.rank - 1, count)

@@ -26,7 +26,7 @@ from ....ir import (
     index,
     numpy_dtype,
 )
-from .scalars import CannotLower, Scalar, as_element, signless
+from .scalars import CannotLower, Scalar, as_element, signless, summed_in
 
 Shape = Sequence[int]
 Subscripts = Sequence[AffineExpr | int]
@@ -98,7 +98,7 @@ class Tensor:
             return splat
         if isinstance(source := self.value.op, tensor.FromElementsOp) and self.size == 1:
             return Scalar(self.builder, self.element, source.elements[0])
-        values = [position(self.builder, at).value for at in indices]
+        values = [_position(self.builder, at).value for at in indices]
         return Scalar(self.builder, self.element, self.builder(tensor.ExtractOp(self.value, values)))
 
     def like(self, value: Value) -> Tensor:
@@ -114,7 +114,7 @@ def _bitcast(builder: Builder, value: Value, type: TensorType) -> Value:
     return builder(tensor.BitcastOp(value, type))
 
 
-def position(builder: Builder, at: Scalar | int) -> Scalar:
+def _position(builder: Builder, at: Scalar | int) -> Scalar:
     return at.cast(index) if isinstance(at, Scalar) else Scalar(builder, index, at)
 
 
@@ -262,6 +262,10 @@ def _folded(function: Callable[..., Scalar], operands: Sequence[Tensor], shape: 
 
 def cast(operand: Tensor, element: Type) -> Tensor:
     return operand if operand.element == element else elementwise(lambda it: it.cast(element), operand)
+
+
+def widened(operand: Tensor) -> Tensor:
+    return cast(operand, summed_in(operand.element))
 
 
 def iota(builder: Builder, shape: Shape, axis: int, element: Type) -> Tensor:

@@ -11,7 +11,6 @@ from ....ir import IntegerType, element_type
 from .. import emit
 from ..emit import CannotLower, Scalar, Tensor, calling, in_f32, where
 from ..rules import Rules, Site
-from .stablehlo.elementwise import total_order
 
 RULES = Rules()
 _log = calling(math.LogOp)
@@ -106,7 +105,5 @@ RULES.scalars(
 
 @RULES.of(chlo.TopKOp)
 def _top_k(site: Site, op: chlo.TopKOp) -> list[Tensor]:
-    operand = site.tensor(op.operand)
-    ordered = emit.sort(lambda one, other: total_order(one[0]) > total_order(other[0]), [operand], operand.rank - 1)
-    values, indices = (emit.slice_of(it, list(map(range, (*operand.shape[:-1], op.k)))) for it in ordered)
+    values, indices = emit.top_k(site.tensor(op.operand), op.k)
     return [values, emit.cast(indices, element_type(op.indices.type))]

@@ -9,11 +9,12 @@ import pytest
 from stair.backends import load
 from stair.ir import DiagnosticError, equivalent
 from stair.parser import parse
-from stair.passes import run_pipeline
+from stair.passes import estimate, run_pipeline
 from stair.printer import to_text
 
 jax = pytest.importorskip("jax")
 jnp, lax = jax.numpy, jax.lax
+shard_alike = pytest.importorskip("jax.experimental.shard_alike").shard_alike
 EXAMPLES = runpy.run_path(str(Path(__file__).parents[3] / "examples/networks/write.py"))
 NHWC = ("NHWC", "HWIO", "NHWC")
 
@@ -95,6 +96,7 @@ CASES = {
     ),
     "experts step": (gradients(experts), numbers(5, 3), numbers(3, 6), numbers(6, 3, 2)),
     "orderings": (orderings, numbers(3, 7).round()),
+    "approximate top k": (lambda x: (lax.approx_max_k(x, 2), lax.approx_min_k(x, 2, 0)), numbers(3, 7)),
     "control": (control, numbers(4), np.int32(2)),
     "int8": (quantised, indices(256, 3, 9).astype(np.int8), indices(256, 9, 2).astype(np.int8)),
     "random": (noise, np.array([1, 42], np.uint32)),
@@ -126,7 +128,12 @@ def recur(frames, state):
     return lax.scan(lambda state, frame: (jnp.tanh(state + frame),) * 2, state, frames), jnp.arange(frames.shape[0])
 
 
+def best_half(x):
+    return lax.top_k(x, x.shape[0] // 2), jnp.cumsum(x, 0)
+
+
 EXPORTS = {
+    "b=4": (best_half, ("b, b",), (numbers(4, 4),)),
     "b=2,h=8,w=9": (pyramid, ("b, h, w, _", None), (numbers(2, 8, 9, 3), numbers(3, 3, 3, 4))),
     "t=5,b=2": (recur, ("t, b", "b"), (numbers(5, 2), numbers(2))),
     "frames=5x2,batch=2": (recur, ("t + 1, 2*b", "2*b"), (numbers(5, 2), numbers(2))),
@@ -139,6 +146,7 @@ def test_symbolic_shapes_are_bound(sizes, mlir_opt):
     module = exported(function, shapes, arrays)
     run_pipeline(module, f'to-linalg{{sizes="{sizes}"}}')
     assert not any(op.name == "scf.while" for op in module.walk())
+    assert not estimate(module, arch="eyeriss").to_dict()["uncounted"]
     assert_computes(module, function, arrays, mlir_opt)
 
 
@@ -152,8 +160,22 @@ def test_a_sharding_constraint_changes_nothing(mlir_opt):
     mesh = jax.sharding.Mesh(jax.devices()[:1], ("data",))
 
     def sharded(x):
-        return lax.with_sharding_constraint(2 * x, jax.NamedSharding(mesh, jax.sharding.PartitionSpec("data")))
+        y = lax.with_sharding_constraint(2 * x, jax.NamedSharding(mesh, jax.sharding.PartitionSpec("data")))
+        return shard_alike(x, y)
 
     module = parse(jax.jit(sharded).lower(numbers(4)).as_text())
     run_pipeline(module, "to-linalg")
     assert_computes(module, sharded, [numbers(4)], mlir_opt)
+
+
+def test_what_each_device_runs_under_shard_map_is_costed():
+    mesh, split = jax.sharding.AbstractMesh((4,), ("data",)), jax.sharding.PartitionSpec
+
+    def step(x, w):
+        return lax.pmean(x.T @ jnp.tanh(x @ w), "data")
+
+    mapped = jax.shard_map(step, mesh=mesh, in_specs=(split("data"), split()), out_specs=split())
+    text = jax.jit(mapped).trace(numbers(8, 3), numbers(3, 5)).lower(lowering_platforms=("tpu",)).as_text()
+    report = estimate(parse(text), arch="eyeriss").to_dict()
+    assert report["totals"]["macs"] == 2 * (8 // 4) * 3 * 5
+    assert "stablehlo.all_reduce" in [entry["name"] for entry in report["uncounted"]]

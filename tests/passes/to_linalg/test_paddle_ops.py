@@ -120,6 +120,8 @@ def cases():
     yield "relu6", [x], {}, x.clip(0, 6)
     yield "relu_", [x], {}, x.clip(0)
     yield "silu", [x], {}, x * unit
+    yield "swiglu", [x, row], {}, x * unit * row
+    yield "swiglu", [x, None], {}, (x * unit)[..., :2] * x[..., 2:]
     yield "hardswish", [x], {}, x * (x + 3).clip(0, 6) / 6
     yield "mish", [x], {}, x * np.tanh(np.log1p(np.exp(x)))
     yield "gelu", [x], {"approximate": False}, x * (1 + np.vectorize(math.erf, "f")(x / 2**0.5)) / 2
@@ -179,6 +181,7 @@ def cases():
     yield "topk", [x, 2], {}, -np.sort(-x)[..., :2]
     yield "cumsum", [x, 1], {}, x.cumsum(1)
     yield "cumsum", [row, 0], {"exclusive": True, "reverse": True}, row.sum() - row.cumsum()
+    yield "cumprod", [x], {"dim": -2}, x.cumprod(1)
     yield "softmax", [x], {"axis": 1}, np.exp(x) / np.exp(x).sum(1, keepdims=True)
     yield "log_softmax", [x], {}, x - np.log(np.exp(x).sum(-1, keepdims=True))
     yield "layer_norm", [x, row, None], {"begin_norm_axis": 2}, standardised(x, 2) * row
@@ -213,6 +216,7 @@ def cases():
     yield "gather", [x, ids[0] - 1, 1], {}, x[:, ids[0] - 1]
     yield "gather_nd", [x.mT.mT, ids % 2], {}, x[*(ids % 2).T]
     yield "take_along_axis", [x[:, 0], ids], {"axis": 1}, np.take_along_axis(x[:, 0], ids, 1)
+    yield "index_sample", [x[:, 0], ids], {}, np.take_along_axis(x[:, 0], ids, 1)
     yield "one_hot", [ids, 3], {}, np.eye(3, dtype=np.float32)[ids]
     yield "triu", [x], {"diagonal": 1}, np.triu(x, 1)
     yield "shape64", [x], {}, np.array(x.shape)

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 
 from .....ir import FloatType, IntegerType, f64, i64
 from ... import emit
-from ...emit import Scalar, Tensor
-from ...emit.tensors import MAX_FOLDED
+from ...emit import MAX_FOLDED, Scalar, Tensor
 from .table import Call, rule
 
 

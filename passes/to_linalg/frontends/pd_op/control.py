@@ -102,8 +102,7 @@ def _trips(site: Site, op: pd_op.WhileOp) -> int | None:
     step = _step(site, op.body.block.arguments[at], counter)
     if start is None or bound is None or not step:
         return None
-    further, (least, most) = count_trips(relation, start + step, bound, step), emit.limits(element)
-    if further is None or not least <= start + (further + 1) * step <= most:
+    if (further := count_trips(relation, start + step, bound, step, element)) is None:
         return None
     return further + 1 if runs_once else 0
 

@@ -212,6 +212,18 @@ def _gelu(call: Call) -> Tensor:
     return emit.elementwise(in_f32(approximate if call.flag("approximate") else exact), call[0])
 
 
+@rule("swiglu")
+def _swiglu(call: Call) -> Tensor:
+    """One operand alone holds both halves along its last axis."""
+    gate = call[0]
+    if call.has(1):
+        value = call[1]
+    else:
+        length, last = gate.shape[-1], gate.rank - 1
+        gate, value = (emit.part_of(gate, last, half) for half in (range(length // 2), range(length // 2, length)))
+    return emit.elementwise(in_f32(lambda x, y: x * x.sigmoid() * y), gate, value)
+
+
 @rule("scale")
 def _scale(call: Call) -> Tensor:
     operand, bias, is_after = call[0], call.number("bias", default=0), call.flag("bias_after_scale", True)
@@ -250,22 +262,17 @@ def _lerp(call: Call) -> Tensor:
 @rule("add_n")
 def _add_n(call: Call) -> Tensor:
     return emit.elementwise(
-        _converted(lambda *all: functools.reduce(operator.add, all), call.element), *call.tensors(0)
+        _converted(lambda *terms: functools.reduce(operator.add, terms), call.element), *call.tensors(0)
     )
-
-
-def along(vector: Tensor, axis: int, rank: int) -> Tensor:
-    """A vector, shaped to broadcast along one axis of a tensor."""
-    return emit.reshape(vector, [vector.size] + [1] * (rank - 1 - axis))
 
 
 @rule("prelu")
 def _prelu(call: Call) -> Tensor:
     operand, slopes, mode = call[0], call[1], call.word("mode", "all")
-    if mode != "element":
-        slopes = (
-            along(slopes, call.channel_axis(operand), operand.rank) if mode == "channel" else emit.reshape(slopes, ())
-        )
+    if mode == "channel":
+        slopes = emit.along(slopes, call.channel_axis(operand), operand.rank)
+    elif mode != "element":
+        slopes = emit.reshape(slopes, ())
     return emit.elementwise(lambda x, slope: where(x > 0, x, x * slope), operand, slopes)
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .....dialects import tensor
 from .....ir import i64
 from ... import emit
 from ...emit import CannotLower, Scalar, Tensor, where
@@ -83,9 +82,7 @@ def _set_value(call: Call) -> Tensor:
         return operand
     kept = [size for axis, size in enumerate(sizes) if axis not in dropped]
     update = emit.reshape(update, update.shape[max(update.rank - len(kept), 0) :])
-    update = emit.reshape(emit.broadcast(update, kept), sizes)
-    offsets, strides = [it.start for it in ranges], [it.step for it in ranges]
-    return operand.like(call.builder(tensor.InsertSliceOp.of(update.value, operand.value, offsets, sizes, strides)))
+    return emit.insert_slice(operand, emit.reshape(emit.broadcast(update, kept), sizes), ranges)
 
 
 @rule("gather", "index_select")
@@ -124,10 +121,10 @@ def _gather_nd(call: Call) -> Tensor:
     return emit.generate(call.builder, shape, read, *((indices, [*emit.loops(len(batch)), at]) for at in range(depth)))
 
 
-@rule("take_along_axis")
+@rule("take_along_axis", "index_sample")
 def _take_along_axis(call: Call) -> Tensor:
     operand, indices = call[0], call[1]
-    axis = call.axis(operand.rank)
+    axis = call.axis(operand.rank, default=1 if call.name == "index_sample" else None)
     sizes = list(zip(indices.shape, operand.shape, strict=True))
     if any(wanted > size for at, (wanted, size) in enumerate(sizes) if at != axis):
         raise ValueError(f"cannot index the shape {list(operand.shape)} with {list(indices.shape)}")

@@ -7,7 +7,6 @@ from .....ir import Operation, Value
 from ... import emit
 from ...emit import CannotLower, Tensor
 from ...rules import Results, Site
-from .movement import stacked
 from .table import COMBINE, RULES, Call, bundle, members, rule
 
 
@@ -67,5 +66,5 @@ def _array_to_tensor(call: Call) -> Tensor:
     if not parts:
         raise CannotLower
     if call.flag("use_stack"):
-        return stacked(parts, call.axis(parts[0].rank + 1))
+        return emit.stack(parts, call.axis(parts[0].rank + 1))
     return emit.concatenate(parts, call.axis(parts[0].rank))

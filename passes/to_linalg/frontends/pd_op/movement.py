@@ -9,7 +9,7 @@ from itertools import accumulate
 from .....dialects import pir
 from .....ir import Value
 from ... import emit
-from ...emit import CannotLower, Tensor
+from ...emit import CannotLower, Tensor, part_of
 from .table import Call, bundle, from_start, rule
 
 
@@ -98,10 +98,6 @@ def _meshgrid(call: Call) -> list[Value]:
     return [bundle(call.site, [emit.broadcast(vector, shape, [axis]) for axis, vector in enumerate(vectors)])]
 
 
-def part_of(operand: Tensor, axis: int, indices: range) -> Tensor:
-    return emit.slice_of(operand, [indices if at == axis else range(size) for at, size in enumerate(operand.shape)])
-
-
 @rule("roll")
 def _roll(call: Call) -> Tensor:
     whole, axes = call[0], call.axes(call[0].rank)
@@ -119,14 +115,10 @@ def _concat(call: Call) -> Tensor:
     return emit.concatenate(parts, call.axis(parts[0].rank, position=1))
 
 
-def stacked(parts: Sequence[Tensor], axis: int) -> Tensor:
-    return emit.concatenate([emit.reshape(it, [*it.shape[:axis], 1, *it.shape[axis:]]) for it in parts], axis)
-
-
 @rule("stack")
 def _stack(call: Call) -> Tensor:
     parts = [emit.cast(part, call.element) for part in call.tensors(0)]
-    return stacked(parts, call.axis(parts[0].rank + 1, default=0))
+    return emit.stack(parts, call.axis(parts[0].rank + 1, default=0))
 
 
 def _pieces(operand: Tensor, axis: int, sizes: Sequence[int]) -> list[Tensor]:

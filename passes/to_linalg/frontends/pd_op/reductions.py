@@ -9,14 +9,9 @@ from math import inf, prod
 from .....dialects import math
 from .....ir import i64
 from ... import emit
-from ...emit import Scalar, Slide, Tensor, where
-from .elementwise import along, exp, log
-from .movement import part_of
+from ...emit import Scalar, Slide, Tensor, along, where, widened
+from .elementwise import exp, log
 from .table import Call, rule
-
-
-def widened(operand: Tensor) -> Tensor:
-    return emit.cast(operand, emit.summed_in(operand.element))
 
 
 def _fold(combine: Callable[..., Scalar], start: float, operand: Tensor, axes: Sequence[int]) -> Tensor:
@@ -97,11 +92,9 @@ def _arg_extreme(call: Call) -> Tensor:
 
     places = emit.elementwise(place, operand, extreme, emit.iota(call.builder, operand.shape, axis, i64))
     first = _min(places, [axis])
-    return (
-        _finished(call, emit.reshape(first, [1] * whole.rank), range(whole.rank))
-        if is_flat
-        else _finished(call, first, [axis])
-    )
+    if is_flat:
+        return _finished(call, emit.reshape(first, [1] * whole.rank), range(whole.rank))
+    return _finished(call, first, [axis])
 
 
 def _sorted(call: Call, descending: bool, count: int | None = None) -> list[Tensor]:
@@ -112,8 +105,7 @@ def _sorted(call: Call, descending: bool, count: int | None = None) -> list[Tens
     def is_ahead(one: Sequence[Scalar], other: Sequence[Scalar]) -> Scalar:
         return precedes(one[0], other[0]) | precedes(one[0].differs(one[0]), other[0].differs(other[0]))
 
-    kept = range(operand.shape[axis] if count is None else count)
-    values, indices = (part_of(it, axis, kept) for it in emit.sort(is_ahead, [operand], axis))
+    values, indices = emit.sort(is_ahead, [operand], axis, count)
     return [values, emit.cast(indices, i64)]
 
 
@@ -134,11 +126,12 @@ def _maxout(call: Call) -> Tensor:
     return _finished(call, _max(grouped, [axis + 1]), [axis + 1])
 
 
-@rule("cumsum")
-def _cumsum(call: Call) -> Tensor:
+@rule("cumsum", "cumprod")
+def _cumulative(call: Call) -> Tensor:
+    key, combine, start = ("axis", operator.add, 0) if call.name == "cumsum" else ("dim", operator.mul, 1)
     operand = widened(emit.cast(call[0], call.element))
     operand = emit.reshape(operand, [operand.size]) if call.flag("flatten") or not operand.rank else operand
-    axis, shift = call.axis(operand.rank, position=1), int(call.flag("exclusive"))
+    axis, shift = call.axis(operand.rank, key, position=1), int(call.flag("exclusive"))
     length = operand.shape[axis]
     edges = (length - 1 + shift, -shift)
     slides = [
@@ -146,7 +139,7 @@ def _cumsum(call: Call) -> Tensor:
         for at in range(operand.rank)
     ]
     window = [length if at == axis else 1 for at in range(operand.rank)]
-    return emit.cast(emit.reduce_window(operator.add, [operand], [0], window, slides)[0], call.element)
+    return emit.cast(emit.reduce_window(combine, [operand], [start], window, slides)[0], call.element)
 
 
 def _softmax(operand: Tensor, axis: int, is_log: bool) -> Tensor:

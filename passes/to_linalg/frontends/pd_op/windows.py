@@ -13,9 +13,7 @@ from numpy.typing import NDArray
 
 from .....ir import FloatType, i32
 from ... import emit
-from ...emit import Scalar, Slide, Tensor
-from .elementwise import along
-from .reductions import widened
+from ...emit import Scalar, Slide, Tensor, along, widened
 from .table import Call, rule
 
 # Interpolation and uneven pooling hold a table with an entry for each place along an axis.
@@ -106,7 +104,7 @@ def _adaptive(operand: Tensor, axes: Sequence[int], sizes: Sequence[int], is_max
         indices = [np.minimum(starts + offset, ends - 1) for offset in offsets]
         if is_max:
             operand = emit.elementwise(
-                lambda *all: functools.reduce(Scalar.maximum, all), *_taps(operand, axis, indices)
+                lambda *taps: functools.reduce(Scalar.maximum, taps), *_taps(operand, axis, indices)
             )
         else:
             operand = _blend(operand, axis, indices, [(starts + offset < ends) / (ends - starts) for offset in offsets])

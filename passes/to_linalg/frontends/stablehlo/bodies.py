@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 
 from .....dialects import stablehlo
 from .....dialects.func import CallOp
@@ -18,6 +19,12 @@ _MAX_OPS = 100_000
 
 def scalar_body(site: Site, region: Region) -> Callable[..., list[Scalar]]:
     return lambda *scalars: _Inliner(site).run(region.blocks[0], scalars, _MAX_CALL_DEPTH)
+
+
+def order_by(site: Site, comparator: Region) -> Callable[[Sequence[Scalar], Sequence[Scalar]], Scalar]:
+    """Whether one element goes before another. The region takes both of each tensor in turn."""
+    compare = scalar_body(site, comparator)
+    return lambda first, second: compare(*chain.from_iterable(zip(first, second, strict=True)))[0]
 
 
 class _Inliner:

@@ -20,7 +20,6 @@ from .....ir import (
 )
 from ... import emit
 from ...emit import CannotLower, Scalar, Tensor
-from ...emit.scalars import as_element
 from ...regions import MIRRORED, count_trips, end_with_yield, move_ops
 from ...rules import Nested, Results, Site
 from .table import RULES
@@ -73,11 +72,10 @@ def _count(site: Site, op: stablehlo.WhileOp) -> _Count | None:
     at = counter.index
     start, bound = _integer(site, op.inits[at]), _integer(site, limit)
     step = _step(site, body.arguments[at], body.terminator.operands[at])
-    if start is None or bound is None or not step or (trips := count_trips(relation, start, bound, step)) is None:
+    if start is None or bound is None or not step:
         return None
-    least, most = emit.limits(as_element(element_type(counter.type)))
-    fits = least <= start + trips * step <= most and trips <= emit.limits(index)[1]
-    return _Count(at, start, step, trips) if fits else None
+    trips = count_trips(relation, start, bound, step, element_type(counter.type))
+    return None if trips is None else _Count(at, start, step, trips)
 
 
 def _varying(op: stablehlo.WhileOp) -> list[int]:
@@ -167,6 +165,15 @@ def _composite(site: Site, op: stablehlo.CompositeOp) -> Nested:
     call = site.builder.insert(func.CallOp(op.decomposition, op.inputs, op.result_types))
     yield [call]
     return call.results
+
+
+@RULES.of(stablehlo.ReturnOp)
+def _return(site: Site, op: stablehlo.ReturnOp) -> Results:
+    """JAX ends some functions with it. The one that ends a region is replaced by the rule of that region's op."""
+    if not isinstance(op.parent_op, func.FuncOp):
+        raise CannotLower
+    site.builder.insert(func.ReturnOp(op.values))
+    return []
 
 
 @RULES.of(stablehlo.GetTupleElementOp)

@@ -5,22 +5,23 @@ from __future__ import annotations
 import re
 
 from .....dialects import stablehlo
+from .....dialects.func import FuncOp
+from .....ir import Region, Symbols, to_python
 from ... import emit
-from ...emit import CannotLower, Slide, Tensor
-from ...rules import Results, Site
-from .bodies import scalar_body
+from ...emit import CannotLower, Slide
+from ...rules import Nested, Results, Rule, Site
+from .bodies import order_by, scalar_body
 from .table import RULES, assertion_message
 
-# These say where a tensor is kept, which does not change its elements.
-_PLACEMENTS = ("Sharding", "LayoutConstraint", "annotate_device_placement")
+
+def _placement(site: Site, op: stablehlo.CustomCallOp) -> Results:
+    """It says where a tensor is kept, which does not change its elements."""
+    if not op.inputs or len(op.inputs) != len(op.results):
+        raise CannotLower
+    return op.inputs
 
 
-@RULES.of(stablehlo.CustomCallOp)
-def _custom_call(site: Site, op: stablehlo.CustomCallOp) -> Results:
-    if op.call_target_name in _PLACEMENTS and op.operand_types and len(op.inputs) == len(op.results):
-        return op.inputs
-    if op.call_target_name == "stablehlo.dynamic_reduce_window":
-        return _dynamic_reduce_window(site, op)
+def _shape_assertion(site: Site, op: stablehlo.CustomCallOp) -> Results:
     if (message := assertion_message(op)) is None or op.results:
         raise CannotLower
     holds, *sizes = (operand.integers() for operand in site.operands)
@@ -31,14 +32,57 @@ def _custom_call(site: Site, op: stablehlo.CustomCallOp) -> Results:
     return []
 
 
-def _dynamic_reduce_window(site: Site, op: stablehlo.CustomCallOp) -> list[Tensor]:
+def _called_body(site: Site, op: stablehlo.CustomCallOp) -> Region:
+    """The function that stands for the op's region. JAX leaves it public, so that it would pass for an entry point."""
+    name = op.called_computations[0] if op.called_computations else ""
+    if (original := site.scalar_function(op, name)) is None:
+        raise CannotLower
+    if isinstance(function := Symbols().find(op, name), FuncOp):
+        function.sym_visibility = "private"
+    return original.body
+
+
+def _dynamic_reduce_window(site: Site, op: stablehlo.CustomCallOp) -> Results:
     """Its operands are inputs, initial values, and then the five attributes of a `reduce_window`."""
     operands, count = site.operands, len(op.results)
-    combine = site.scalar_function(op, op.called_computations[0]) if op.called_computations else None
-    if combine is None or not count or len(operands) != 2 * count + 5:
+    if not count or len(operands) != 2 * count + 5:
         raise CannotLower
     window, strides, spacings, dilations, edges = (operand.integers() for operand in operands[-5:])
     if min(window + strides + spacings + dilations, default=1) < 1:
         raise ValueError("needs positive window sizes, strides and dilations")
     slides = list(map(Slide, strides, zip(edges[::2], edges[1::2], strict=True), dilations, spacings))
-    return emit.reduce_window(scalar_body(site, combine.body), operands[:count], operands[count:-5], window, slides)
+    combine = scalar_body(site, _called_body(site, op))
+    return emit.reduce_window(combine, operands[:count], operands[count:-5], window, slides)
+
+
+def _dynamic_top_k(site: Site, op: stablehlo.CustomCallOp) -> Results:
+    match site.operands:
+        case [operand, count] if operand.rank and count.size == 1 and len(op.results) == 2:
+            return emit.top_k(operand, count.integers()[0])
+    raise CannotLower
+
+
+def _approximate_top_k(site: Site, op: stablehlo.CustomCallOp) -> Results:
+    """Exact, as it is on any device but a TPU. Its operands are the tensors to sort, then a start for each."""
+    inputs, settings = site.operands[: len(op.results)], op.attributes.get("mhlo.backend_config")
+    match settings and to_python(settings):
+        case {"aggregate_to_topk": True, "reduction_dim": int(axis), "top_k": int(count)} if inputs:
+            if all(it.shape == inputs[0].shape and 0 <= axis < it.rank for it in inputs):
+                return emit.sort(order_by(site, _called_body(site, op)), inputs, axis, count)[:-1]
+    raise CannotLower
+
+
+_TARGETS: dict[str, Rule] = {
+    **dict.fromkeys(("Sharding", "LayoutConstraint", "annotate_device_placement"), _placement),
+    "shape_assertion": _shape_assertion,
+    "stablehlo.dynamic_reduce_window": _dynamic_reduce_window,
+    "stablehlo.dynamic_top_k": _dynamic_top_k,
+    "ApproxTopK": _approximate_top_k,
+}
+
+
+@RULES.of(stablehlo.CustomCallOp)
+def _custom_call(site: Site, op: stablehlo.CustomCallOp) -> Results | Nested:
+    if op.call_target_name not in _TARGETS:
+        raise CannotLower
+    return _TARGETS[op.call_target_name](site, op)

@@ -103,17 +103,9 @@ _RELATIONS = {
 }
 
 
-def total_order(x: Scalar) -> Scalar:
-    """An integer that orders floats from -NaN through -0.0 and 0.0 to NaN."""
-    if not x.is_float:
-        return x
-    bits = _bits(x)
-    return where(bits < 0, bits ^ limits(bits.element)[1], bits)
-
-
 @RULES.scalar(stablehlo.CompareOp)
 def _compare(op: stablehlo.CompareOp, x: Scalar, y: Scalar) -> Scalar:
-    keys = map(total_order, (x, y)) if op.compare_type == "TOTALORDER" else (x, y)
+    keys = map(emit.total_order, (x, y)) if op.compare_type == "TOTALORDER" else (x, y)
     return _RELATIONS[op.comparison_direction](*keys)
 
 
@@ -150,7 +142,7 @@ def _bitcast(op: stablehlo.BitcastConvertOp, x: Scalar) -> Scalar:
 @RULES.of(stablehlo.BitcastConvertOp)
 def _bitcast_tensor(site: Site, op: stablehlo.BitcastConvertOp) -> Tensor:
     """The pieces of a wider element lie along the last axis, the lowest first."""
-    operand, target = site.tensor(op.operand), Scalar(site.builder, element_type(op.result.type), 0).element
+    operand, target = site.tensor(op.operand), emit.as_element(element_type(op.result.type))
     old, new = operand.element.width, target.width
     narrow, wide = (IntegerType(width, "unsigned") for width in sorted((old, new)))
 

@@ -82,7 +82,7 @@ def _scatter(site: Site, op: stablehlo.ScatterOp) -> Sequence[Tensor]:
         olds = [emit.dynamic_slice(target, starts, sizes) for target in targets]
         news = [emit.reshape(emit.dynamic_slice(it, [step] + [0] * first.rank, [1, *sizes]), sizes) for it in updates]
         windows = [
-            emit.elementwise(lambda *all, at=at: where(fits, combine(*all)[at], all[at]), *olds, *news)
+            emit.elementwise(lambda *both, at=at: where(fits, combine(*both)[at], both[at]), *olds, *news)
             for at in range(len(targets))
         ]
         return [emit.update_slice(target, window, starts) for target, window in zip(targets, windows, strict=True)]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from attrs import evolve
 
 from .....dialects import arith, linalg, stablehlo
-from .....ir import DenseElementsAttr, DenseResourceAttr, IntegerType, TensorType, element_type, i32, to_python
+from .....ir import DenseElementsAttr, DenseResourceAttr, TensorType, element_type, i32, to_python
 from ... import emit
 from ...emit import CannotLower, Tensor
 from ...rules import Site
@@ -29,19 +29,19 @@ def constant(site: Site, op: stablehlo.ConstantOp) -> Tensor:
     value = op.value
     if not isinstance(value, DenseElementsAttr | DenseResourceAttr) or value.type != op.result.type:
         raise CannotLower
-    element = value.type.element
-    if isinstance(element, IntegerType):
-        value = evolve(value, type=TensorType(value.type.shape, IntegerType(element.width)))
+    element = emit.as_element(value.type.element)
+    if emit.signless(element) != element:
+        value = evolve(value, type=TensorType(value.type.shape, emit.signless(element)))
     return Tensor(site.builder, site.builder(arith.ConstantOp(value)), element)
 
 
 @RULES.of(stablehlo.IotaOp, stablehlo.DynamicIotaOp)
-def _iota(site: Site, op: stablehlo.IotaOp) -> Tensor:
+def _iota(site: Site, op: stablehlo.IotaOp | stablehlo.DynamicIotaOp) -> Tensor:
     return emit.iota(site.builder, _result_shape(site), op.iota_dimension, element_type(op.result.type))
 
 
 @RULES.of(stablehlo.BroadcastInDimOp, stablehlo.DynamicBroadcastInDimOp)
-def _broadcast_in_dim(site: Site, op: stablehlo.BroadcastInDimOp) -> Tensor:
+def _broadcast_in_dim(site: Site, op: stablehlo.BroadcastInDimOp | stablehlo.DynamicBroadcastInDimOp) -> Tensor:
     return emit.broadcast(site.tensor(op.operand), _result_shape(site), op.broadcast_dimensions)
 
 
@@ -52,7 +52,7 @@ def _broadcast(site: Site, op: stablehlo.BroadcastOp) -> Tensor:
 
 
 @RULES.of(stablehlo.ReshapeOp, stablehlo.DynamicReshapeOp)
-def _reshape(site: Site, op: stablehlo.ReshapeOp) -> Tensor:
+def _reshape(site: Site, op: stablehlo.ReshapeOp | stablehlo.DynamicReshapeOp) -> Tensor:
     return emit.reshape(site.tensor(op.operand), _result_shape(site))
 
 

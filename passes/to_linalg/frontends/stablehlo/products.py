@@ -5,18 +5,13 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 
 from .....dialects import stablehlo
-from .....dialects.stablehlo.windows import WindowAxis
 from .....ir import element_type
 from ... import emit
-from ...emit import Slide, Tensor
+from ...emit import Tensor
 from ...rules import Site
 from .table import RULES
 
 _LETTERS = {"b": "N", "f": "C", "i": "I", "o": "O"}
-
-
-def slides_of(window: Sequence[WindowAxis]) -> list[Slide]:
-    return [Slide(axis.stride, axis.padding, axis.dilation, axis.base_dilation) for axis in window]
 
 
 @RULES.of(stablehlo.DotGeneralOp, stablehlo.DotOp)
@@ -38,7 +33,7 @@ def _dot(site: Site, op: stablehlo.DotGeneralOp | stablehlo.DotOp) -> Tensor:
 
 @RULES.of(stablehlo.ConvolutionOp, stablehlo.DynamicConvOp)
 def _convolution(site: Site, op: stablehlo.ConvolutionOp | stablehlo.DynamicConvOp) -> Tensor:
-    (input, kernel, *computed), dims, slides = site.operands, op.dimensions, slides_of(op.window)
+    (input, kernel, *computed), dims, slides = site.operands, op.dimensions, op.slides
     if computed:
         edges = computed[0].integers()
         slides = [slide._replace(padding=edges[2 * at : 2 * at + 2]) for at, slide in enumerate(slides)]

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from itertools import chain
 
 from .....dialects import stablehlo
 from .....ir import element_type, i64
 from ... import emit
 from ...emit import Scalar, Slide, Tensor, where
 from ...rules import Site
-from .bodies import scalar_body
-from .products import slides_of
+from .bodies import order_by, scalar_body
 from .table import RULES
 
 
@@ -30,15 +27,14 @@ def _reduce(site: Site, op: stablehlo.ReduceOp) -> list[Tensor]:
 
 @RULES.of(stablehlo.ReduceWindowOp)
 def _reduce_window(site: Site, op: stablehlo.ReduceWindowOp) -> list[Tensor]:
-    window = op.window_dimensions, slides_of(op.window)
-    return emit.reduce_window(scalar_body(site, op.body), *_inputs_and_inits(site), *window)
+    return emit.reduce_window(scalar_body(site, op.body), *_inputs_and_inits(site), op.window_dimensions, op.slides)
 
 
 @RULES.of(stablehlo.SelectAndScatterOp)
 def _select_and_scatter(site: Site, op: stablehlo.SelectAndScatterOp) -> Tensor:
     """Each window finds the number of the element that it selects; each element then visits the windows over it."""
     (operand, source, init), builder = site.operands, site.builder
-    window, slides = op.window_dimensions, slides_of(op.window)
+    window, slides = op.window_dimensions, op.slides
     keeps, combine = scalar_body(site, op.select), scalar_body(site, op.scatter)
     start = emit.filled(operand.shape, emit.cast(init, element_type(op.result.type)))
     if not (source.size and operand.size):
@@ -65,13 +61,8 @@ def _select_and_scatter(site: Site, op: stablehlo.SelectAndScatterOp) -> Tensor:
 
 @RULES.of(stablehlo.SortOp)
 def _sort(site: Site, op: stablehlo.SortOp) -> list[Tensor]:
-    operands, comparator = site.operands, scalar_body(site, op.comparator)
-    axis = op.dimension % operands[0].rank
-
-    def precedes(first: Sequence[Scalar], second: Sequence[Scalar]) -> Scalar:
-        return comparator(*chain.from_iterable(zip(first, second, strict=True)))[0]
-
-    return emit.sort(precedes, operands, axis)[:-1]
+    operands = site.operands
+    return emit.sort(order_by(site, op.comparator), operands, op.dimension % operands[0].rank)[:-1]
 
 
 @RULES.of(stablehlo.MapOp)
