@@ -3,7 +3,7 @@
 import difflib
 import math
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import attrs
@@ -26,7 +26,7 @@ def _field(read: Callable[[Any, str], Any], default: Any) -> Any:
         try:
             return read(value, f"{field.name} of {level.name}")
         except CostModelError as error:
-            raise CostModelError(str(error), level.name, field.name) from None
+            raise type(error)(str(error), level.name, field.name) from None
 
     return attrs.field(default=default, converter=attrs.Converter(convert, takes_self=True, takes_field=True))
 
@@ -178,12 +178,12 @@ class Architecture:
         if self.mac_units > MAX_INSTANCES:
             raise CostModelError(f"an architecture may have at most {MAX_INSTANCES:.1e} MAC units")
 
-    @property
+    @cached_property
     def memories(self) -> dict[int, Memory]:
         """The memories by their position among the levels."""
         return {at: level for at, level in enumerate(self.levels) if isinstance(level, Memory)}
 
-    @property
+    @cached_property
     def meshes(self) -> dict[int, Fanout | Compute]:
         """The fanouts and the compute level by their position."""
         return {at: level for at, level in enumerate(self.levels) if not isinstance(level, Memory)}

@@ -1,18 +1,19 @@
 """The constraints that a level puts on its loops, as they are written."""
 
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, get_args
 
 import attrs
 
 from . import values
-from .errors import CostModelError
+from .errors import CostModelError, LimitError
 from .workload import Kind
 
 T = TypeVar("T")
 
 BLANK = "_"
-KINDS = ("product", "convolution")
+KINDS = get_args(Kind)
+MAX_LISTED_DIMS = 64
 
 
 @attrs.frozen
@@ -59,6 +60,8 @@ def per_kind(read: Callable[[Any, str], T], value: object, what: str) -> PerKind
 
 def dim_names(value: object, what: str) -> tuple[str, ...]:
     names = tuple(values.name(item, f"each entry of {what}") for item in values.items(value, what))
+    if len(names) > MAX_LISTED_DIMS:
+        raise LimitError(f"{what} may list at most {MAX_LISTED_DIMS} dimensions")
     values.refuse_repeats((name for name in names if name != BLANK), what)
     return names
 

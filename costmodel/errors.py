@@ -10,6 +10,10 @@ class CostModelError(ValueError):
         self.field = field
 
 
+class LimitError(CostModelError):
+    """The input is well formed, but larger than the model takes."""
+
+
 class InvalidMappingError(CostModelError):
     """A mapping breaks a rule of its architecture, or does not cover its workload."""
 

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 
-from .errors import CostModelError
+from .errors import LimitError
 
 Progression = tuple[int, int]
 """(stride, count) stands for 0, stride, ..., stride * (count - 1)."""
 
-_MAX_OFFSETS = 2**24
+_MAX_PIECES = 2**20
 
 
 def box_span(progressions: Iterable[Progression]) -> int:
@@ -18,13 +18,10 @@ def box_span(progressions: Iterable[Progression]) -> int:
     return 1 + sum(stride * (count - 1) for stride, count in progressions)
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 12)
 def exact_span(progressions: tuple[Progression, ...]) -> int:
     """The size of the set of sums that take one value from each progression."""
-    parts = _joined(progressions)
-    copies = 1
-    while parts and parts[-1][0] >= box_span(parts[:-1]):
-        copies *= parts.pop()[1]
+    copies, parts = _overlapping(progressions)
     if not parts:
         return copies
     if len(parts) == 2:
@@ -32,6 +29,20 @@ def exact_span(progressions: tuple[Progression, ...]) -> int:
         common = math.gcd(a, b)
         return copies * (x * y - max(0, x - b // common) * max(0, y - a // common))
     return copies * _count_runs(parts)
+
+
+def most_pieces(progressions: tuple[Progression, ...]) -> int:
+    """The most runs that `exact_span` lays out one by one. Its time grows with these, and with nothing else."""
+    counts = sorted(count for _, count in _overlapping(progressions)[1]) if len(progressions) > 2 else []
+    return min(math.prod(counts[:-1]), _MAX_PIECES) if len(counts) > 2 else 0
+
+
+def _overlapping(progressions: Iterable[Progression]) -> tuple[int, list[Progression]]:
+    """The set as a number of disjoint copies, and the progressions that make up each."""
+    copies, parts = 1, _joined(progressions)
+    while parts and parts[-1][0] >= box_span(parts[:-1]):
+        copies *= parts.pop()[1]
+    return copies, parts
 
 
 def _joined(progressions: Iterable[Progression]) -> list[Progression]:
@@ -52,8 +63,8 @@ def _count_runs(parts: list[Progression]) -> int:
     *others, (stride, length) = sorted(parts, key=lambda part: part[1])
     offsets = {0}
     for step, count in others:
-        if len(offsets) * count > _MAX_OFFSETS:
-            raise CostModelError(f"a summed index is cut into more than {_MAX_OFFSETS} overlapping pieces")
+        if len(offsets) * count > _MAX_PIECES:
+            raise LimitError(f"a summed index is cut into more than {_MAX_PIECES} overlapping pieces")
         offsets = {offset + step * trip for offset in offsets for trip in range(count)}
     starts = defaultdict(list)
     for offset in sorted(offsets):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from numbers import Integral, Real
 
-from .errors import CostModelError
+from .errors import CostModelError, LimitError
 
 MAX_COUNT = 2**40
 MAX_FIGURE = 1e24
@@ -15,7 +15,7 @@ def count(value: object, what: str, most: int = MAX_COUNT) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
         raise CostModelError(f"{what} must be a whole number of at least 1, not {value!r}")
     if int(value) > most:
-        raise CostModelError(f"{what} is above the limit of {most}")
+        raise LimitError(f"{what} is above the limit of {most}")
     return int(value)
 
 

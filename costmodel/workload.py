@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import attrs
 
 from . import values
-from .errors import CostModelError
+from .errors import CostModelError, LimitError
 
 Kind = Literal["product", "convolution"]
 OPERANDS: tuple[str, ...] = ("input", "weight", "output")
@@ -79,10 +79,10 @@ class Workload:
     output: tuple[Index, ...] = attrs.field(converter=_indices)
 
     def __attrs_post_init__(self) -> None:
-        if sum(size > 1 for _, size in self.dims) > MAX_DIMS:
-            raise CostModelError(f"a workload may have at most {MAX_DIMS} dimensions longer than 1")
+        if len(self.dims) > MAX_DIMS:
+            raise LimitError(f"a workload may have at most {MAX_DIMS} dimensions, and this one has {len(self.dims)}")
         if self.macs > MAX_MACS:
-            raise CostModelError(f"a workload may have at most {MAX_MACS:.1e} MACs")
+            raise LimitError(f"a workload may have at most {MAX_MACS:.1e} MACs, and this one has {self.macs:.1e}")
         for operand, indices in self.operands.items():
             values.refuse_repeats((dim for index in indices for dim in index.dims), f"the {operand}")
             for index in indices:
@@ -95,10 +95,13 @@ class Workload:
         for dim in index.dims:
             if dim not in self.sizes:
                 raise CostModelError(f"the {operand} uses {dim}, which is not a dimension", field=operand)
-        window = math.prod(sorted(self.sizes[dim] for dim in index.dims)[:-1])
-        if window > MAX_WINDOW:
+        if (window := self.window(index)) > MAX_WINDOW:
             message = f"the index {index} slides a window of {window} points, above the limit of {MAX_WINDOW}"
-            raise CostModelError(message, field=operand)
+            raise LimitError(message, field=operand)
+
+    def window(self, index: Index) -> int:
+        """The points that slide along the longest dimension of an index."""
+        return math.prod(sorted(self.sizes[dim] for dim in index.dims)[:-1])
 
     @cached_property
     def sizes(self) -> dict[str, int]:

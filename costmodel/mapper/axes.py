@@ -1,21 +1,24 @@
 """One axis of the lattice that the tables cover: the extents that a dimension's temporal loops can reach."""
 
 import math
-from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import attrs
 import numpy as np
 
 from ..rules import TripRange
+from .budget import Budget
 from .problem import Floats, Ints
 
 MAX_EXTENTS = 400
 _CHUNK = 2**17
+_TRIAL_WORK = 10
+_PAIR_WORK = 150
+_EXTENT_WORK = 10_000
 
 
-@lru_cache(maxsize=4096)
-def divisors(number: int) -> tuple[int, ...]:
+def divisors(budget: Budget, number: int) -> tuple[int, ...]:
+    budget.spend(_EXTENT_WORK + _TRIAL_WORK * math.isqrt(number))
     trials = np.arange(1, math.isqrt(number) + 1)
     small = trials[number % trials == 0].tolist()
     return tuple(sorted({*small, *(number // divisor for divisor in small)}))
@@ -36,8 +39,14 @@ class Jumps:
 class Axis:
     """Rising extents, from 1. A loop leads from one of them to a multiple."""
 
+    budget: Budget
     extents: tuple[int, ...]
-    _jumps: dict[TripRange, Jumps] = attrs.field(factory=dict, init=False)
+
+    def __attrs_post_init__(self) -> None:
+        self._pay_for_pairs()
+
+    def _pay_for_pairs(self) -> None:
+        self.budget.spend(len(self.extents) * (_EXTENT_WORK + _PAIR_WORK * len(self.extents)))
 
     @cached_property
     def multiples(self) -> list[list[int]]:
@@ -57,13 +66,13 @@ class Axis:
 
     def best_after_growth(self, table: Floats, along: int) -> Floats:
         """The least of `table` over each extent and its multiples."""
-        for targets in self._growth_steps:
+        for targets in self.growth_steps:
             table = np.minimum(table, table.take(targets, axis=along))
         return table
 
     def best_after_loop(self, table: Floats, along: int, allowed: TripRange, saving: Floats | None) -> Floats:
         """The least of `table` after one loop of allowed trips, less `saving` times its share of reuse."""
-        jumps = self._jumps.get(allowed) or self._jumps.setdefault(allowed, self._list_jumps(allowed))
+        jumps = self.budget.once(Axis._list_jumps, self, allowed)
         shape = (math.prod(table.shape[:along]), len(self.extents), -1)
         rows = np.ascontiguousarray(table.reshape(shape).transpose(1, 0, 2)).reshape(len(self.extents), -1)
         if saving is not None:
@@ -80,16 +89,18 @@ class Axis:
         return best.reshape(shape[1], shape[0], -1).transpose(1, 0, 2).reshape(table.shape)
 
     @cached_property
-    def _growth_steps(self) -> list[Ints]:
+    def growth_steps(self) -> list[Ints]:
         """Multiplications that reach every multiple when each may be taken or left, in turn."""
-        if divisors(math.lcm(*self.extents))[: len(self.extents)] != self.extents:
-            return list(self._list_jumps(TripRange()).targets)
         places = {extent: at for at, extent in enumerate(self.extents)}
         primes = [self.extents[to] for to in self.successors[0]]
+        is_thinned = any(extent % prime == 0 and extent // prime not in places for prime in primes for extent in places)
+        if is_thinned:
+            return list(self._list_jumps(TripRange()).targets)
         factors = [prime**2**power for prime in primes for power in range(6) if prime**2**power in places]
         return [np.array([places.get(extent * factor, at) for extent, at in places.items()]) for factor in factors]
 
     def _list_jumps(self, allowed: TripRange) -> Jumps:
+        self._pay_for_pairs()
         reachable = [self.within(at, allowed) for at in range(len(self.extents))]
         places = np.arange(len(self.extents))
         targets = np.tile(places, (max(map(len, reachable)), 1))
@@ -98,9 +109,6 @@ class Axis:
         extents = np.array(self.extents, dtype=float)
         blocked = np.where(targets == places, math.inf, 0)
         return Jumps(targets, blocked[..., None], (1 - extents / extents[targets])[..., None])
-
-
-axis_of: Callable[[tuple[int, ...]], Axis] = lru_cache(maxsize=4096)(Axis)
 
 
 def thin_out(extents: list[tuple[int, ...]], needed: list[set[int]], most_points: int) -> list[tuple[int, ...]]:

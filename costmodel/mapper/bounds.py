@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .plans import Plans
 from .prices import FILL, READ, UPDATE, Prices
@@ -22,7 +23,19 @@ def least_energy_and_cycles(prices: Prices, plans: Plans) -> tuple[Floats, Float
     cycles = problem.architecture.compute.cycles_per_mac * steps
     for port, load in zip(prices.ports, loads[1:], strict=True):
         cycles = np.maximum(cycles, load / plans.headroom_outside(port.position))
-    return loads[0] + plans.mac_energy, cycles
+    return np.where(_overflows(plans), math.inf, loads[0] + plans.mac_energy), cycles
+
+
+def _overflows(plans: Plans) -> NDArray[np.bool_]:
+    """By plan: whether its spatial loops alone make a tile too large for a memory outside them."""
+    problem, overflows = plans.problem, np.zeros(len(plans), bool)
+    for position, memory in problem.memories.items():
+        inside = [at for at in problem.meshes if at > position and problem.architecture.meshes[at].mesh > 1]
+        if inside and memory.capacity_values is not None:
+            tile = plans.unrolled(inside)
+            needed = sum(_least_values(problem.subscripts[operand], tile, tile) for operand in memory.keeps)
+            overflows |= needed > float(memory.capacity_values // memory.buffering)
+    return overflows
 
 
 def _to_memory(plans: Plans, path: Path, padded: Floats) -> Floats:

@@ -11,6 +11,9 @@ from .pins import Pins, shared_loops, skeleton
 from .prices import DRAIN, FILL, READ, UPDATE
 from .problem import Floats, Subscript
 
+_INDEX_WORK = 3_000
+_POINT_WORK = 4
+
 
 def fixed_loads(lattice: Lattice, rates: Floats, pins: Pins) -> Floats:
     """What no mover affects: the links to the MACs, less the partial sums that are never fetched."""
@@ -18,6 +21,7 @@ def fixed_loads(lattice: Lattice, rates: Floats, pins: Pins) -> Floats:
     values = np.zeros(rates.shape[:2])
     for number, path in enumerate(problem.paths):
         if path.to_macs or problem.starts_at_zero(path):
+            problem.budget.spend(problem.link_work)
             link = trace_link(problem.workload, problem.architecture, nest, problem.options, path[:3])
             if path.to_macs:
                 values[number, [READ, UPDATE]] = float(link.group_in), float(link.group)
@@ -61,6 +65,8 @@ class Charges:
     def _priced(self, number: int, replaced: dict[Subscript, Floats]) -> Floats:
         """The link's cost, with other values in place of the spans of some indices."""
         lattice, path = self.lattice, self.lattice.problem.paths[number]
+        lookups = len(self.pinnings) * len(lattice.steps) * (1 + len(lattice.problem.overlapping_meshes(path)))
+        lattice.problem.budget.spend(_INDEX_WORK * lookups + _POINT_WORK * lattice.size * self.rates.shape[-1])
         ones, groups = [], []
         for subscript in lattice.problem.subscripts[path.operand]:
             left = lattice.steps_left(subscript.axes)

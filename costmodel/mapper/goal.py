@@ -1,4 +1,4 @@
-"""What a search minimises, the best mapping that it has found, and the work that it may still do."""
+"""What a search minimises, and the best mapping that it has found."""
 
 import math
 from typing import Literal, get_args
@@ -7,13 +7,11 @@ import attrs
 import numpy as np
 
 from ..evaluation import Evaluation
+from .budget import Budget
 from .problem import Floats
 
 Objective = Literal["edp", "energy", "latency"]
 OBJECTIVES = get_args(Objective)
-
-WORK_PER_EFFORT = 2e10
-"""Each step of the search states its work, in units of roughly a nanosecond."""
 
 TOLERANCE = 1e-10
 """Figures this close, relatively, count as equal. It is far above the rounding error of their sums."""
@@ -48,15 +46,16 @@ class Goal:
 
 @attrs.define
 class Progress:
-    """The state of one search. Work is counted, not timed, so that the result is the same on every machine."""
+    """The state of the search for one goal."""
 
     goal: Goal
-    work_left: float
+    budget: Budget
     best: Evaluation | None = None
     cutoff: float = math.inf
     """Only a score below this improves on `best`."""
     least_skipped: float = math.inf
     """A lower bound on every mapping that was neither tried nor ruled out."""
+    _enough: float = attrs.field(default=0, init=False)
 
     def offer(self, evaluation: Evaluation) -> None:
         score = self.goal.score_of(evaluation)
@@ -66,10 +65,10 @@ class Progress:
     def skip(self, bound: float) -> None:
         self.least_skipped = min(self.least_skipped, bound)
 
-    def spend(self, work: float) -> None:
-        self.work_left -= work
+    def allow(self, work: float) -> None:
+        self._enough = self.budget.spent + work
 
     @property
     def exhausted(self) -> bool:
-        """Even a search of no effort goes on for a while if it has no mapping yet."""
-        return self.work_left <= (0 if self.best else -WORK_PER_EFFORT / 8)
+        """Without a mapping, the search goes on to the limit of its budget."""
+        return self.best is not None and self.budget.spent >= self._enough

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Iterable
-from functools import cached_property, lru_cache, reduce
+from functools import cached_property, reduce
 from itertools import accumulate, product
 from operator import mul
 from typing import NamedTuple
@@ -12,9 +12,16 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ..spans import box_span, exact_span
-from .axes import Axis, axis_of, divisors, thin_out
+from ..spans import box_span, exact_span, most_pieces
+from .axes import Axis, divisors, thin_out
+from .budget import Budget
 from .problem import Floats, Problem, Subscript, fill_outermost_first
+
+_EXTENT_WORK = 500
+_AXIS_WORK = 10_000
+_POINT_WORK = 10
+_SPAN_WORK = 8_000
+_PIECE_WORK = 500
 
 
 class Shift(NamedTuple):
@@ -50,7 +57,12 @@ class Lattice:
         for axis, steps in enumerate(self.steps):
             trips = fill_outermost_first(steps, [self.problem.trips[at][axis] for at in self.problem.memories])
             needed.append({1, steps, *accumulate(reversed(trips), mul)})
+        self.problem.budget.spend(_EXTENT_WORK * sum(map(len, self._all_extents)))
         return thin_out(self._all_extents, needed, self.most_points)
+
+    @cached_property
+    def size(self) -> int:
+        return math.prod(map(len, self.extents))
 
     @property
     def is_thinned(self) -> bool:
@@ -59,9 +71,10 @@ class Lattice:
     @cached_property
     def regions(self) -> dict[int, Region] | None:
         """By position, outermost first. None if some memory holds no tile at all."""
-        regions, shape = {}, [len(extents) for extents in self.extents]
+        budget, regions, shape = self.problem.budget, {}, [len(extents) for extents in self.extents]
         for at in self.problem.memories:
             shape = [min(length, self._reachable(at, axis)) for axis, length in enumerate(shape)]
+            budget.spend(_AXIS_WORK * len(shape) + _POINT_WORK * math.prod(shape))
             fits = self._fits(at, shape)
             if not fits.size or not fits.flat[0]:
                 return None
@@ -69,7 +82,7 @@ class Lattice:
             edges = [fits[*origin[:axis], :, *origin[axis + 1 :]] for axis in range(len(shape))]
             shape = [int(np.count_nonzero(edge)) for edge in edges]
             window = tuple(slice(length) for length in shape)
-            axes = tuple(axis_of(extents[part]) for extents, part in zip(self.extents, window, strict=True))
+            axes = tuple(budget.once(Axis, budget, own[part]) for own, part in zip(self.extents, window, strict=True))
             regions[at] = Region(axes, window, fits[window])
         return regions
 
@@ -80,7 +93,8 @@ class Lattice:
     def spans(self, subscript: Subscript, position: int, shifts: Iterable[Shift] = ()) -> Floats:
         """The span of an index over the tile of the memory at `position` and some loops outside it."""
         terms = tuple((self.extents[axis], self.unrolled(position, axis)) for axis in subscript.axes)
-        return _spans(subscript, terms, tuple(shifts), len(self.steps))
+        budget = self.problem.budget
+        return budget.once(_spans, budget, subscript, terms, tuple(shifts), len(self.steps))
 
     def steps_left(self, subscript_axes: Iterable[int]) -> Floats:
         """The product of the temporal trips that these axes have yet to place."""
@@ -95,8 +109,9 @@ class Lattice:
 
     @cached_property
     def _all_extents(self) -> list[tuple[int, ...]]:
+        budget = self.problem.budget
         return [
-            tuple(sorted({1, steps})) if axis in self.problem.outermost_axes else divisors(steps)
+            tuple(sorted({1, steps})) if axis in self.problem.outermost_axes else budget.once(divisors, budget, steps)
             for axis, steps in enumerate(self.steps)
         ]
 
@@ -125,9 +140,12 @@ def multiply(factors: Iterable[Floats]) -> Floats:
 _ONE = np.ones(())
 
 
-@lru_cache(maxsize=1 << 14)
 def _spans(
-    subscript: Subscript, terms: tuple[tuple[tuple[int, ...], int], ...], shifts: tuple[Shift, ...], rank: int
+    budget: Budget,
+    subscript: Subscript,
+    terms: tuple[tuple[tuple[int, ...], int], ...],
+    shifts: tuple[Shift, ...],
+    rank: int,
 ) -> Floats:
     """`terms` gives each axis of the index its temporal extents and its spatial trips within the tile."""
     measure = box_span if subscript.boxed else exact_span
@@ -139,6 +157,7 @@ def _spans(
         parts = [(coefficients[axis], extent[axis] * unrolled[axis]) for axis in subscript.axes]
         for axis, step, trips, scaled in shifts:
             parts.append((coefficients[axis] * step * (extent[axis] if scaled else 1), trips))
+        budget.spend(_SPAN_WORK + _PIECE_WORK * most_pieces(tuple(parts)))
         spans.append(measure(tuple(parts)))
     lengths = {axis: len(extents) for axis, (extents, _) in zip(subscript.axes, terms, strict=True)}
     return np.array(spans, dtype=float).reshape([lengths.get(axis, 1) for axis in range(rank)])

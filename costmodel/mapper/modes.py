@@ -13,6 +13,7 @@ from ..rules import TripRange
 from .problem import Problem
 
 MAX_MODES = 2**13
+_MOVE_WORK = 15_000
 
 
 class State(NamedTuple):
@@ -53,17 +54,14 @@ class Modes:
     """The mode graphs of one problem, by the axes that can loop at each memory."""
 
     problem: Problem
-    _graphs: dict[tuple[tuple[int, ...], ...], list[Mode] | None] = attrs.field(factory=dict, init=False)
 
     def reachable(self, movable: dict[int, tuple[int, ...]]) -> list[Mode] | None:
         """Each mode after those that it leads to, so the start comes last. None if there are too many."""
-        key = tuple(movable.values())
-        if key not in self._graphs:
-            self._graphs[key] = self._explore(movable)
-        return self._graphs[key]
+        return self.problem.budget.once(self._explore, *movable.values())
 
-    def _explore(self, movable: dict[int, tuple[int, ...]]) -> list[Mode] | None:
+    def _explore(self, *axes_by_memory: tuple[int, ...]) -> list[Mode] | None:
         problem = self.problem
+        movable = dict(zip(problem.memories, axes_by_memory, strict=True))
         modes: dict[State, Mode] = {}
         pending: list[Mode] = []
 
@@ -80,6 +78,7 @@ class Modes:
                 return None
             mode = pending.pop()
             state = mode.state
+            problem.budget.spend(_MOVE_WORK * (1 + len(movable[state.position])) * (1 + len(state.open) / 8))
             for axis in movable[state.position]:
                 if after := self._after_loop(state, axis):
                     closed = state.open - after.open

@@ -15,6 +15,7 @@ Pins = dict[tuple[int, int], int]
 """The temporal extent on leaving a memory, by its position and the axis."""
 
 MAX_PINNINGS = 256
+_CHAIN_WORK = 1_500
 
 
 def list_pinnings(lattice: Lattice, regions: dict[int, Region]) -> tuple[list[Pins], bool]:
@@ -24,10 +25,12 @@ def list_pinnings(lattice: Lattice, regions: dict[int, Region]) -> tuple[list[Pi
     for axis in sorted({axis for _, axis in sites}):
         chains: list[Pins] = [{}]
         for at in sorted(at for at, pinned in sites if pinned == axis):
+            chains, extents = chains[: MAX_PINNINGS + 1], regions[at].axes[axis].extents
+            lattice.problem.budget.spend(_CHAIN_WORK * len(chains) * len(extents))
             chains = [
                 chain | {(at, axis): extent}
-                for chain in chains[: MAX_PINNINGS + 1]
-                for extent in reversed(regions[at].axes[axis].extents)
+                for chain in chains
+                for extent in reversed(extents)
                 if all(outer % extent == 0 for outer in chain.values())
             ]
         per_axis.append(chains)

@@ -13,6 +13,7 @@ from ..mapping import Mapping, Options
 from ..rules import LevelRules, Order, Slot, TripRange, fit_rules, listed_dims
 from ..validity import check_level, check_names
 from ..workload import Index, Workload
+from .budget import Budget
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -56,6 +57,7 @@ class Problem:
     rules: list[LevelRules]
     fixed: Mapping
     may_pad: bool
+    budget: Budget
 
     @cached_property
     def dims(self) -> tuple[str, ...]:
@@ -133,6 +135,12 @@ class Problem:
             for position in self.memories
         }
 
+    @cached_property
+    def link_work(self) -> float:
+        """Of tracing one link through a whole nest."""
+        windows = sum(self.workload.window(index) for indices in self.workload.operands.values() for index in indices)
+        return 60_000 + 1_000 * len(self.dims) * len(self.rules) + 500 * windows
+
     def overlapping_meshes(self, path: Path) -> list[int]:
         """The positions of the fanouts that feed overlapping tiles of this link together."""
         levels = self.architecture.levels
@@ -156,11 +164,13 @@ class Problem:
         return Subscript(tuple(axis for axis, _ in terms), tuple(factor for _, factor in terms), boxed)
 
 
-def pose(workload: Workload, architecture: Architecture, options: Options, fixed: Mapping, may_pad: bool) -> Problem:
+def pose(
+    workload: Workload, architecture: Architecture, options: Options, fixed: Mapping, may_pad: bool, budget: Budget
+) -> Problem:
     check_names(workload, architecture, fixed)
     rules = fit_rules(workload, architecture)
     narrowed = [_narrow(workload, level, own, fixed) for level, own in zip(architecture.levels, rules, strict=True)]
-    return Problem(workload, architecture, attrs.evolve(options, allow_padding=True), narrowed, fixed, may_pad)
+    return Problem(workload, architecture, attrs.evolve(options, allow_padding=True), narrowed, fixed, may_pad, budget)
 
 
 def _narrow(workload: Workload, level: Level, rules: LevelRules, fixed: Mapping) -> LevelRules:

@@ -11,7 +11,8 @@ from ..evaluation import Evaluation, evaluate
 from ..mapping import DEFAULT_OPTIONS, Mapping, Options
 from ..workload import Workload
 from .blame import plain_mapping, refuse_contradictions
-from .goal import OBJECTIVES, WORK_PER_EFFORT, Goal, Objective, Progress
+from .budget import RESERVE, WORK_PER_EFFORT, Budget
+from .goal import OBJECTIVES, Goal, Objective, Progress
 from .modes import Modes
 from .prices import Prices
 from .problem import Problem, pose
@@ -60,29 +61,29 @@ def search(
     if objective not in OBJECTIVES:
         raise CostModelError(f"the objective must be edp, energy or latency, not {objective!r}", field="objective")
     work = WORK_PER_EFFORT * values.figure(effort, "the effort")
-    problem = pose(workload, architecture, options, fixed or Mapping(), padding)
+    budget = Budget(work * (1 + _SHARE_FOR_FURTHER_PADDING + _SHARE_FOR_TIES) + RESERVE)
+    problem = pose(workload, architecture, options, fixed or Mapping(), padding, budget)
     refuse_contradictions(problem)
 
     goal = Goal(objective)
-    progress = Progress(goal, work)
+    progress = Progress(goal, budget)
     visitor = Visitor(Prices(problem), Modes(problem), progress)
     tree = PlanTree(problem, Padding.USUAL)
-    tree.explore(visitor)
+    tree.explore(visitor, work)
     if progress.best is None:
         tree = PlanTree(problem, Padding.ANY)
-        tree.explore(visitor)
+        tree.explore(visitor, work - budget.spent)
     best = progress.best or _last_resort(problem, progress)
     least_skipped = progress.least_skipped
 
     # What follows can only improve the mapping. The proof, or the bound, is settled.
-    if padding:
-        progress.work_left = work * _SHARE_FOR_FURTHER_PADDING
-        PlanTree(problem, Padding.FURTHER).explore(visitor)
+    if padding and work:
+        PlanTree(problem, Padding.FURTHER).explore(visitor, work * _SHARE_FOR_FURTHER_PADDING)
         best = progress.best or best
     if second := goal.tie_break(best):
-        among_equals = Progress(second, work * _SHARE_FOR_TIES)
+        among_equals = Progress(second, budget)
         among_equals.offer(best)
-        tree.explore(attrs.evolve(visitor, progress=among_equals))
+        tree.explore(attrs.evolve(visitor, progress=among_equals), work * _SHARE_FOR_TIES)
         best = among_equals.best or best
 
     score, optimal = goal.score_of(best), least_skipped >= progress.cutoff

@@ -16,7 +16,10 @@ from .problem import Ints, Problem, ceil_div, fill_outermost_first
 _SHORT = 32
 _PRIMES = (2, 3, 5, 7)
 _MAX_UNROLLINGS = 2**13
+_MAX_SPLITS = 2**15
 _MOST_PADDINGS = 256
+_LEVEL_WORK = 3_000
+_SPLIT_WORK = 1_000
 
 
 class Padding(Enum):
@@ -44,13 +47,19 @@ def list_splits(problem: Problem, axis: int, padding: Padding) -> Splits:
     size = problem.sizes[axis]
     in_space = [problem.trips[at][axis] for at in problem.meshes]
     in_time = tuple(problem.trips[at][axis] for at in problem.memories)
-    unrollings, complete = _unrollings(ceil_div(size, _forced(in_time)), in_space)
+    budget, work = problem.budget, _LEVEL_WORK * (8 + len(problem.trips))
+    affordable = int(budget.left / 4 / len(problem.dims) / work)
+    unrollings, complete = _unrollings(ceil_div(size, _forced(in_time)), in_space, min(1 + affordable, _MAX_UNROLLINGS))
     spatial, steps = [], []
     for trips in unrollings:
+        if len(steps) > _MAX_SPLITS:
+            complete = False
+            break
         width = math.prod(trips)
         narrower = [width - width // count for count, (least, _) in zip(trips, in_space, strict=True) if count > least]
         counts, all_listed = _step_counts(ceil_div(size, width), in_time, padding)
         complete &= all_listed
+        budget.spend(work + _SPLIT_WORK * len(counts))
         for count in counts:
             if max(narrower, default=0) * count < size and (problem.may_pad or width * count == size):
                 spatial.append(trips)
@@ -62,12 +71,12 @@ def _forced(in_time: tuple[TripRange, ...]) -> int:
     return math.prod(allowed.least for allowed in in_time if allowed.least == allowed.most)
 
 
-def _unrollings(needed: int, in_space: list[TripRange]) -> tuple[list[tuple[int, ...]], bool]:
+def _unrollings(needed: int, in_space: list[TripRange], most: int) -> tuple[list[tuple[int, ...]], bool]:
     """Trips for each mesh, and whether those are all. Meshes of many thousands get an even sample."""
     unrollings: list[tuple[int, ...]] = [()]
     complete = True
     for mesh, allowed in enumerate(in_space):
-        limit = _MAX_UNROLLINGS // len(unrollings)
+        limit = most // len(unrollings)
         meshes_left = 1 + sum(later.most > 1 for later in in_space[mesh + 1 :])
         longer = []
         for outer in unrollings:
@@ -91,7 +100,8 @@ def _useful_trips(needed: int, allowed: TripRange) -> Iterator[int]:
 
 
 def _sample_trips(needed: int, allowed: TripRange, count: int) -> list[int]:
-    spaced = np.geomspace(allowed.least, min(allowed.most, needed), count).round().astype(np.int64).tolist()
+    ratio = min(allowed.most, needed) / allowed.least
+    spaced = [round(allowed.least * ratio ** (step / max(1, count - 1))) for step in range(count)]
     return sorted({max(allowed.least, ceil_div(needed, ceil_div(needed, trips))) for trips in spaced})
 
 

@@ -23,7 +23,6 @@ class Tables:
     regions: dict[int, Region]
     modes: list[Mode]
     to_go: dict[Mode, Floats] = attrs.field(factory=dict, init=False)
-    work: float = attrs.field(default=0, init=False)
     _closing: dict[tuple[int, frozenset[int]], Floats] = attrs.field(factory=dict, init=False)
     _savings: dict[tuple[int, int, frozenset[int]], Floats | None] = attrs.field(factory=dict, init=False)
     _after: dict[tuple[Mode, int, frozenset[int]], Floats] = attrs.field(factory=dict, init=False)
@@ -91,15 +90,16 @@ class Tables:
             else:
                 after = self._after_move(position, move)
                 choices[move.closed, id(after)] = after  # Many axes close the same links and lead to the same table.
+        growth = sum(len(region.axes[axis].growth_steps) for axis in growing)
+        self._count(3 + 2 * len(choices) + 2 * growth, table.size)
         for (closed, _), after in choices.items():
             np.minimum(table, after + self.closing(position, closed) if closed else after, out=table)
         for axis in growing:
             table = region.axes[axis].best_after_growth(table, axis + 1)
-        self._count(3 + 2 * len(choices) + 6 * len(growing), table.size)
         return table
 
     def _count(self, operations: int, elements: int) -> None:
-        self.work += operations * (_CALL_WORK + _ELEMENT_WORK * elements)
+        self.charges.lattice.problem.budget.spend(operations * (_CALL_WORK + _ELEMENT_WORK * elements))
 
     def _after_move(self, position: int, move: Move) -> Floats:
         saving = self.saving(position, move) if move.halo else None
@@ -109,6 +109,6 @@ class Tables:
         if key not in self._after:
             axis, table = self.regions[position].axes[move.axis], self.to_go[move.target]
             allowed = self.charges.lattice.problem.trips[position][move.axis]
-            self._after[key] = axis.best_after_loop(table, move.axis + 1, allowed, saving)
             self._count(12, len(axis.extents) * table.size // 4)
+            self._after[key] = axis.best_after_loop(table, move.axis + 1, allowed, saving)
         return self._after[key]

@@ -8,27 +8,33 @@ from typing import NamedTuple
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from .bounds import least_energy_and_cycles
+from .budget import OverspentError
 from .goal import Progress
 from .plans import Plans
 from .prices import Prices
-from .problem import Floats, Ints, Problem
+from .problem import Floats, Problem
 from .splits import Padding, Splits, list_splits
 from .visit import Visitor
 
 _BLOCK = 2**12
-_BLOCK_WORK = 1_000_000
-_PLAN_WORK = 1_000
+_MAX_WAITING_PLANS = 2**22
+_BLOCK_WORK = 100_000
+_PLAN_WORK = 100
 _HEAD_START = 50_000_000
+
+Choices = NDArray[np.integer]
+"""By plan: the number of the split of each axis that is decided."""
 
 
 class Block(NamedTuple):
-    """Plans by rising bound. A row of `choices` numbers the split of each axis that is decided."""
+    """Plans by rising bound."""
 
     bound: float
     arrival: int
-    choices: Ints
+    choices: Choices
     bounds: Floats
     cycles: Floats
 
@@ -38,23 +44,28 @@ class PlanTree:
     problem: Problem
     padding: Padding
 
-    def explore(self, visitor: Visitor) -> None:
+    def explore(self, visitor: Visitor, work: float) -> None:
         """Takes the plan of least bound next, but dives to whole plans where branching would starve their visits."""
-        progress = visitor.progress
+        progress, budget = visitor.progress, self.problem.budget
         frontier = _Frontier(self, visitor.prices, progress)
         frontier.add(np.zeros((1, 0), np.int64))
-        if not all(splits.complete for splits in self.splits.values()):
-            progress.skip(frontier.least_bound)
-        branching_credit = 0.0
-        while frontier.least_bound < progress.cutoff and not progress.exhausted:
-            before = progress.work_left
-            block = frontier.take(dive=progress.best is None or branching_credit < -_HEAD_START)
-            if block.choices.shape[1] < len(self.splits):
-                frontier.add(self._branch(block.choices))
-                branching_credit -= before - progress.work_left
-                continue
-            visitor.visit(self.plans(block.choices), float(block.cycles[0]), block.bound)
-            branching_credit += before - progress.work_left
+        unfinished, branching_credit = frontier.least_bound, 0.0
+        try:
+            if not all(splits.complete for splits in self.splits.values()):
+                progress.skip(unfinished)
+            progress.allow(work)
+            while frontier.least_bound < progress.cutoff and not progress.exhausted:
+                before = budget.spent
+                block = frontier.take(dive=progress.best is None or branching_credit < -_HEAD_START or frontier.is_full)
+                unfinished = block.bound
+                if block.choices.shape[1] < len(self.splits):
+                    frontier.add(self._branch(block.choices))
+                    branching_credit -= budget.spent - before
+                else:
+                    visitor.visit(self.plans(block.choices), float(block.cycles[0]), block.bound)
+                    branching_credit += budget.spent - before
+        except OverspentError:
+            progress.skip(unfinished)
         progress.skip(frontier.least_bound)
 
     @cached_property
@@ -63,19 +74,22 @@ class PlanTree:
         listed = {axis: list_splits(self.problem, axis, self.padding) for axis in range(len(self.problem.dims))}
         return dict(sorted(listed.items(), key=lambda item: (-item[1].spatial.max(initial=1), -len(item[1].steps))))
 
-    def plans(self, choices: Ints) -> Plans:
+    def plans(self, choices: Choices) -> Plans:
         problem = self.problem
         spatial = np.ones((len(choices), len(problem.meshes), len(problem.dims)), np.int64)
         steps = np.tile(np.array(problem.sizes, np.int64), (len(choices), 1))
-        for column, (axis, splits) in zip(choices.T, self.splits.items(), strict=False):
+        undecided = set(range(len(problem.dims)))
+        for depth, column in enumerate(choices.T):
+            axis, splits = list(self.splits.items())[depth]
             spatial[:, :, axis], steps[:, axis] = splits.spatial[column], splits.steps[column]
-        return Plans(problem, spatial, steps, frozenset(list(self.splits)[choices.shape[1] :]))
+            undecided.remove(axis)
+        return Plans(problem, spatial, steps, frozenset(undecided))
 
     def rows_per_branching(self, depth: int) -> int:
         later = list(self.splits.values())[depth:]
         return max(1, _BLOCK // max(1, len(later[0].steps))) if later else 1
 
-    def _branch(self, choices: Ints) -> Ints:
+    def _branch(self, choices: Choices) -> Choices:
         """Decides the next axis in every way that the meshes can hold, and further axes while the block is small."""
         room = self.plans(choices).room
         for splits in list(self.splits.values())[choices.shape[1] :]:
@@ -83,6 +97,9 @@ class PlanTree:
             choices, room = np.column_stack([choices[rows], columns]), room[rows] // splits.spatial[columns]
             if len(choices) > self.rows_per_branching(choices.shape[1]):
                 break
+        problem = self.problem
+        passes = (3 + len(problem.paths)) * (1 + len(problem.meshes) * len(problem.dims) / 64)
+        problem.budget.spend(passes * (_BLOCK_WORK + _PLAN_WORK * len(choices)))
         return choices
 
 
@@ -91,21 +108,27 @@ class _Frontier:
 
     def __init__(self, tree: PlanTree, prices: Prices, progress: Progress) -> None:
         self._tree, self._prices, self._progress = tree, prices, progress
-        self._heaps: list[list[Block]] = [[] for _ in range(len(tree.splits) + 1)]
+        self._heaps: list[list[Block]] = [[] for _ in range(len(tree.problem.dims) + 1)]
         self._arrivals = count()
+        self._added = 0
 
     @property
     def least_bound(self) -> float:
         return min((heap[0].bound for heap in self._heaps if heap), default=math.inf)
 
-    def add(self, choices: Ints) -> None:
+    @property
+    def is_full(self) -> bool:
+        """Diving takes no further room, since it finishes each block before it makes another of that depth."""
+        return self._added > _MAX_WAITING_PLANS
+
+    def add(self, choices: Choices) -> None:
         plans = self._tree.plans(choices)
         energy, cycles = least_energy_and_cycles(self._prices, plans)
         bounds = self._progress.goal.score(energy, cycles, plans.leakage)
         order = np.lexsort([plans.total_steps, plans.macs, energy, bounds])
         order = order[bounds[order] < self._progress.cutoff]
-        self._push(choices[order], bounds[order], cycles[order])
-        self._progress.spend(_BLOCK_WORK + _PLAN_WORK * len(plans))
+        self._push(choices[order].astype(np.uint16), bounds[order], cycles[order])
+        self._added += len(order)
 
     def take(self, dive: bool) -> Block:
         """The best plans of one depth: a single one if it is whole, or else enough to branch into one block."""
@@ -116,7 +139,7 @@ class _Frontier:
         self._push(block.choices[taken:end], block.bounds[taken:end], block.cycles[taken:end])
         return block._replace(choices=block.choices[:taken])
 
-    def _push(self, choices: Ints, bounds: Floats, cycles: Floats) -> None:
+    def _push(self, choices: Choices, bounds: Floats, cycles: Floats) -> None:
         if len(choices):
             block = Block(float(bounds[0]), next(self._arrivals), choices, bounds, cycles)
             heapq.heappush(self._heaps[choices.shape[1]], block)

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from ..architecture import Fanout, multicasts, reduces, shares_overlap
+from ..errors import LimitError
 from ..evaluation import evaluate
 from ..rules import TripRange
 from .charges import Charges, fixed_loads
@@ -20,9 +21,11 @@ from .problem import Floats
 from .tables import Tables
 from .walk import Walk
 
-_MAX_TABLE_POINTS = 2**23
-_VISIT_WORK = 1_000_000
-_LOOKUP_WORK = 50_000
+_MAX_TABLE_ENTRIES = 2**25
+_MAX_TILE_SHAPES = 2**20
+_LEVEL_WORK = 50_000
+_LOOKUP_WORK = 10_000
+_EXTENT_WORK = 4
 _ABANDONED_WORK = 100_000_000
 
 
@@ -39,10 +42,16 @@ class Visitor:
 
     def visit(self, plan: Plans, least_cycles: float, bound: float) -> None:
         signature = plan.steps.tobytes(), *(plan.unrolled(bank).tobytes() for bank in self._banks)
-        self.progress.spend(_LOOKUP_WORK)
-        if signature not in self._seen:
-            self._seen.add(signature)
-            _Visit(self.prices, plan, least_cycles, bound, self.tracked, self.progress).run(self.graphs)
+        self.progress.budget.spend(_LOOKUP_WORK * (4 + len(plan.problem.meshes)))
+        if signature in self._seen:
+            return
+        self._seen.add(signature)
+        visit = _Visit(self.prices, plan, least_cycles, bound, self.tracked, self.progress)
+        try:
+            while not visit.run(self.graphs):
+                continue
+        except LimitError:
+            visit.abandon()
 
     @cached_property
     def _banks(self) -> list[list[int]]:
@@ -67,10 +76,11 @@ class _Visit:
     tracked: list[int]
     progress: Progress
 
-    def run(self, graphs: Modes) -> None:
+    def run(self, graphs: Modes) -> bool:
+        """False if it must start again, since another port needs tables."""
         layout = self._lay_out(graphs)
         if layout is None:
-            return
+            return True
         lattice, regions, modes = layout
         pinnings, all_listed = list_pinnings(lattice, regions)
         if lattice.is_thinned or not all_listed:
@@ -87,38 +97,49 @@ class _Visit:
             if self.progress.exhausted:
                 self.progress.skip(bound)
                 break
-            settled = False
-            while not settled:
-                settled = self._settle(self._tables(lattice, regions, modes, [pinnings[number]]), fixed[number])
+            if not self._settle(self._tables(lattice, regions, modes, [pinnings[number]]), fixed[number]):
+                return False
+        return True
+
+    def abandon(self) -> None:
+        self.progress.skip(self.bound)
+        self.progress.budget.spend(_ABANDONED_WORK)
 
     def _lay_out(self, graphs: Modes) -> tuple[Lattice, dict[int, Region], list[Mode]] | None:
-        """The plan's lattice, thinned if its tables would not fit in memory. None if there is nothing to search."""
+        """The plan's lattice, thinned if its tables would be too large. None if there is nothing to search."""
         problem = self.prices.problem
         spatial = dict(zip(problem.meshes, self.plan.spatial[0].tolist(), strict=True))
-        lattice = Lattice(problem, spatial, self.plan.steps[0].tolist(), _MAX_TABLE_POINTS // 8)
-        self.progress.spend(_VISIT_WORK)
+        lattice = Lattice(problem, spatial, self.plan.steps[0].tolist(), _MAX_TILE_SHAPES)
+        self.progress.budget.spend(_LEVEL_WORK * len(problem.trips))
         if lattice.regions is None:
             return None
         movable = {at: _movable(region, problem.trips[at]) for at, region in lattice.regions.items()}
         modes = graphs.reachable(movable)
         while modes and lattice.regions:
-            points = sum(lattice.regions[mode.state.position].fits.size for mode in modes)
-            if points <= _MAX_TABLE_POINTS:
+            share = self._share_that_fits(lattice, lattice.regions, modes)
+            if share >= 1:
                 return lattice, lattice.regions, modes
-            thinner = attrs.evolve(lattice, most_points=lattice.regions[0].fits.size * _MAX_TABLE_POINTS // points)
+            thinner = attrs.evolve(lattice, most_points=int(lattice.size * share))
             if thinner.extents == lattice.extents:
                 break
             lattice = thinner
-        self.progress.spend(_ABANDONED_WORK)
-        self.progress.skip(self.bound)
+        self.abandon()
         return None
+
+    def _share_that_fits(self, lattice: Lattice, regions: dict[int, Region], modes: list[Mode]) -> float:
+        """How much of the tables fits in memory, and can be filled with a part of the work that is left."""
+        points = sum(regions[mode.state.position].fits.size for mode in modes)
+        charges = lattice.size * sum(not path.to_macs for path in lattice.problem.paths)
+        work_per_point = _EXTENT_WORK * (1 + sum(map(len, lattice.extents)))
+        in_time = self.progress.budget.left / 4 / work_per_point / points
+        return min(_MAX_TABLE_ENTRIES / (points + charges), in_time) / len(self.tracked)
 
     def _settle(self, tables: Tables, fixed: Floats) -> bool:
         """Walks the tables to the end, or until a port without a table turns out to matter."""
         problem = self.prices.problem
         for mapping in Walk(tables, self._score, self.progress).mappings(fixed[self.tracked]):
+            problem.budget.spend(problem.link_work * len(problem.paths))
             evaluation = evaluate(problem.workload, problem.architecture, mapping, problem.options)
-            self.progress.spend(_VISIT_WORK)
             self.progress.offer(evaluation)
             cycles = self.prices.port_cycles(evaluation)
             foreseen = max([self.least_cycles, *(cycles[load] for load in self.tracked[1:])])
@@ -128,12 +149,9 @@ class _Visit:
         return True
 
     def _tables(self, lattice: Lattice, regions: dict[int, Region], modes: list[Mode], pinnings: list[Pins]) -> Tables:
-        tables = Tables(Charges(lattice, self._rates[..., self.tracked], pinnings), regions, modes)
-        self.progress.spend(tables.work)
-        return tables
+        return Tables(Charges(lattice, self._rates[..., self.tracked], pinnings), regions, modes)
 
     def _fixed_loads(self, lattice: Lattice, pins: Pins) -> Floats:
-        self.progress.spend(_VISIT_WORK / 2)
         loads = fixed_loads(lattice, self._rates, pins)
         loads[0] += self.plan.mac_energy[0]
         return loads

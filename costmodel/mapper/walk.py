@@ -14,7 +14,10 @@ from .modes import Mode, Move
 from .problem import Floats
 from .tables import Tables
 
-_NODE_WORK = 100_000
+_MAX_NODES = 2**18
+_NODE_WORK = 40_000
+_STEP_WORK = 10_000
+_RIVAL_WORK = 500
 
 
 class Node(NamedTuple):
@@ -45,7 +48,7 @@ class Walk:
         arrival = count()
         queue = [(bound, 0, start)]
         while queue and queue[0][0] < progress.cutoff:
-            if progress.exhausted:
+            if progress.exhausted or next(arrival) > _MAX_NODES:
                 progress.skip(queue[0][0])
                 return
             node = heapq.heappop(queue)[2]
@@ -53,7 +56,6 @@ class Walk:
                 if self._is_whole(node):
                     yield self._mapping(node)
                     break
-                progress.spend(_NODE_WORK)
                 children = [child for child in self._children(node) if self._is_undominated(child)]
                 least = min((child.bound for child in children), default=0) * (1 + TOLERANCE / 100)
                 node = next((child for child in children if child.bound <= least), None)
@@ -73,6 +75,7 @@ class Walk:
         steps = [step for move in node.mode.moves for step in self._steps(node, move, spent)]
         if node.mode.outward and self._can_leave(node):
             steps.insert(0, (node.mode.outward, node.point, spent))
+        self.progress.budget.spend(_NODE_WORK + _STEP_WORK * len(steps))
         if not steps:
             return []
         to_go = self.tables.to_go
@@ -102,6 +105,7 @@ class Walk:
     def _is_undominated(self, node: Node) -> bool:
         """Records the node, unless one at the same place has spent no more of any load."""
         front = self._fronts.setdefault((node.mode, node.point), [])
+        self.progress.budget.spend(_RIVAL_WORK * len(front))
         ceiling = [load + abs(load) * TOLERANCE / 1000 for load in node.spent]
         if any(all(map(float.__le__, other, ceiling)) for other in front):
             return False

@@ -7,6 +7,7 @@ import pytest
 
 from stair.costmodel import Mapping, evaluate, search
 from stair.costmodel.mapper.bounds import least_energy_and_cycles
+from stair.costmodel.mapper.budget import Budget
 from stair.costmodel.mapper.plans import Plans
 from stair.costmodel.mapper.prices import Prices
 from stair.costmodel.mapper.problem import pose
@@ -19,7 +20,7 @@ def test_no_mapping_beats_the_bound_of_its_plan_whatever_is_undecided(seed):
     rng = random.Random(seed)
     workload, options = random_workload(rng, most_macs=5000), random_options(rng)
     architecture = random_architecture(rng, workload.sizes, constrained=False, most_levels=7)
-    problem = pose(workload, architecture, options, Mapping(), may_pad=True)
+    problem = pose(workload, architecture, options, Mapping(), may_pad=True, budget=Budget(0))
     for mapping in (
         random_mapping(rng, workload, architecture),
         search(workload, architecture, options, effort=0).mapping,

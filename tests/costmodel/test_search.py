@@ -1,7 +1,9 @@
 """The mapper on problems of real size: padding, effort, limits and blame."""
 
+import cProfile
 import math
 import os
+import pstats
 import subprocess
 import sys
 
@@ -21,6 +23,7 @@ from stair.costmodel import (
     search,
 )
 from stair.costmodel.mapper import modes, pins, splits, tree, visit
+from stair.costmodel.mapper import search as entry
 
 from .problems import convolution, product, tiny
 
@@ -119,7 +122,9 @@ TRANSPOSED = Workload({"M": 6, "C": 4, "P": 12, "R": 4}, ["C", "P"], ["M", "C", 
     ("module", "limit", "value", "still_proven"),
     [
         (tree, "_BLOCK", 4, True),
-        (visit, "_MAX_TABLE_POINTS", 64, False),
+        (visit, "_MAX_TABLE_ENTRIES", 256, False),
+        (tree, "_MAX_WAITING_PLANS", 0, True),
+        (splits, "_MAX_SPLITS", 1, False),
         (modes, "MAX_MODES", 2, False),
         (pins, "MAX_PINNINGS", 1, False),
         (splits, "_MAX_UNROLLINGS", 2, False),
@@ -211,3 +216,62 @@ def test_the_rule_to_blame_is_named(changes, keywords, level, message):
 def test_a_bad_call(keywords, error, message):
     with pytest.raises(error, match=message):
         search(product(8, 8, 8), tiny(), **keywords)
+
+
+def deep(dims, pairs):
+    """Memories and meshes in turn, where every dimension may loop anywhere and every port has a limit."""
+    levels = [Memory("DRAM", read_pj_per_value=100)]
+    for at in range(pairs):
+        ports = {"read_values_per_cycle": 2, "write_values_per_cycle": 1}
+        levels.append(
+            Memory(f"Buffer{at}", capacity_values=4 ** (pairs - at + 8), read_pj_per_value=9 / 2**at, **ports)
+        )
+        levels.append(Fanout(f"Mesh{at}", mesh=14, dims=list(dims), overlap_multicast=at % 2 == 0))
+    return Architecture([*levels, Compute("MAC", mac_pj=1)])
+
+
+SIXTEEN = "ABCDEFGHIJKLMNOP"
+
+
+@pytest.mark.parametrize(
+    ("workload", "pairs"),
+    [
+        (product(963_761_198_400, 735_134_400, 735_134_400), 15),
+        (product(2**40 - 87, 2**31 - 1, 1_000_003), 4),
+        (Workload(dict.fromkeys(SIXTEEN, 60), list(SIXTEEN[:11]), list(SIXTEEN[5:]), list("ABCDELMNOP")), 15),
+        (Workload({"P": 735_134_400, "R": 240, "S": 240}, ["P"], ["R", "S"], ["1009*P + 1000*R + 7*S"]), 4),
+    ],
+    ids=["many divisors", "large primes", "sixteen dimensions", "three terms"],
+)
+def test_no_part_of_the_work_escapes_the_budget(workload, pairs, monkeypatch):
+    """Python's calls stand in for time, since their number does not depend on the machine."""
+    architecture, reserve = deep(workload.sizes, pairs), 2e8
+    monkeypatch.setattr(entry, "RESERVE", reserve)
+
+    with cProfile.Profile() as profile:
+        result = search(workload, architecture, effort=0)
+
+    assert pstats.Stats(profile).total_calls < reserve / 100
+    assert_sound(workload, architecture, result)
+
+
+@pytest.mark.parametrize("reserve", [0, 3e5, 1e6, 3e6, 1e7, 2e7, 4e7, 8e7])
+def test_wherever_the_budget_ends_the_bound_stays_true(reserve, monkeypatch):
+    architecture = array(mesh=3, overlap=True)
+    best = search(TRANSPOSED, architecture)
+    monkeypatch.setattr(entry, "RESERVE", reserve)
+
+    stopped = search(TRANSPOSED, architecture, effort=0)
+
+    assert stopped.lower_bound <= best.score * (1 + 1e-9)
+    assert_sound(TRANSPOSED, architecture, stopped)
+
+
+def test_a_mesh_far_larger_than_the_memory_outside_it_is_still_used():
+    mesh = {"mesh": 256, "dims": list("MKN"), "multicast": True, "reduction": True}
+    levels = [Memory("DRAM"), Memory("Buffer", capacity_values=48), Fanout("X", **mesh), Fanout("Y", **mesh)]
+
+    result = search(product(4096, 4096, 4096), Architecture([*levels, Compute("MAC", mac_pj=1)]), effort=0.01)
+
+    # Three tiles of 4 x 4 values fill the buffer.
+    assert result.evaluation.totals.cycles == 4096**3 / 4**3
