@@ -8,10 +8,11 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import PurePath
-from typing import Any
 
 from ..costmodel.mapper.goal import OBJECTIVES
 from ..costmodel.reports.tables import printable
+from ..passes.costing.findings import Settings
+from ..passes.costing.mapping import SearchOptions
 
 
 def _effort(text: str) -> float:
@@ -34,9 +35,12 @@ def add_costing_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-padding", dest="padding", action="store_false", help="pad no dimension")
 
 
-def costing_options(args: argparse.Namespace) -> dict[str, Any]:
-    """As keywords of `estimate`."""
-    return {name: getattr(args, name) for name in ("function", "sizes", "objective", "effort", "padding")}
+def settings(args: argparse.Namespace, fuse: bool = False) -> Settings:
+    return Settings(function=args.function, sizes=args.sizes, fuse=fuse)
+
+
+def search_options(args: argparse.Namespace) -> SearchOptions:
+    return SearchOptions(objective=args.objective, effort=args.effort, padding=args.padding)
 
 
 def add_formats(parser: argparse.ArgumentParser, **formats: str) -> None:

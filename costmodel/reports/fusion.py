@@ -10,7 +10,7 @@ from .tables import Table, energy, number, percent, printable
 
 
 def _main_memory_accesses(report: Report) -> int:
-    name = next(iter(report.architecture.memories.values())).name
+    name = report.architecture.levels[0].name
     entries = (*report.layers, *report.other_work)
     return sum(entry.count * (entry.shares[name].reads + entry.shares[name].writes) for entry in entries)
 

@@ -1,5 +1,6 @@
 """The cost of a whole module on one architecture."""
 
+import difflib
 from collections.abc import Iterable
 from typing import Any
 
@@ -76,11 +77,7 @@ class Report:
 
     def to_text(self, show: str | Iterable[str] = "summary", *, layer: str | None = None) -> str:
         """The views of `VIEWS` that `show` names, or "all". Those of a mapping are given for `layer`, or for each."""
-        names = [name.strip() for name in (show.split(",") if isinstance(show, str) else show)]
-        names = list(VIEWS) if "all" in names else names
-        for name in names:
-            if name not in VIEWS:
-                raise CostModelError(f"there is no view '{name}'; there are all, {', '.join(VIEWS)}")
+        names = chosen_views(show)
         layers = [it for it in self.layers if layer in (None, it.name)]
         if layer is not None and not layers:
             known = ", ".join(it.name for it in self.layers) or "none"
@@ -110,6 +107,16 @@ class Report:
     def to_html(self) -> str:
         """One page that needs no other file and no script."""
         return report_page(self)
+
+
+def chosen_views(show: str | Iterable[str]) -> list[str]:
+    names, known = [name.strip() for name in (show.split(",") if isinstance(show, str) else show)], ("all", *VIEWS)
+    for name in names:
+        if name not in known:
+            close = difflib.get_close_matches(name, known, n=1)
+            hint = f"did you mean '{close[0]}'?" if close else f"there are {', '.join(known)}"
+            raise CostModelError(f"there is no view '{name}'; {hint}")
+    return list(VIEWS) if "all" in names else names
 
 
 def _row(entry: Layer | OtherWork) -> dict[str, object]:

@@ -68,9 +68,9 @@ class MappingOp(Operation, name="dataflow.mapping"):
 
     def verify_references(self, symbols: Symbols) -> None:
         workload = symbols.resolve(self, self.workload, WorkloadOp)
+        dims, what = dict(workload.sizes), f"a dimension of {symbol_text(self.workload)}"
         for loops in self.loops.values():
-            what = f"a dimension of {symbol_text(self.workload)}"
-            check_names(loops, dict(loops.trips), dict(workload.sizes), what)
+            check_names(loops, dict(loops.trips), dims, what)
         if symbols.find(self, self.architecture) is None:
             if self.architecture in (bundled := bundled_files()):
                 return
@@ -79,6 +79,6 @@ class MappingOp(Operation, name="dataflow.mapping"):
         self.check_levels(symbols.resolve(self, self.architecture, ArchitectureOp))
 
     def check_levels(self, architecture: ArchitectureOp) -> None:
-        known = list(map(symbol_text, architecture.levels))
+        known = dict.fromkeys(map(symbol_text, architecture.levels))
         for level, loops in self.loops.items():
             check_names(loops, [symbol_text(level)], known, f"a level of {symbol_text(architecture.sym_name)}")

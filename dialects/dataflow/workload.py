@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,15 +26,15 @@ from .kinds import COUNTS, OPERANDS, check_counts, spell_counts
 Terms = tuple[tuple[int, str], ...]
 
 
-def _bind(indices: Sequence[AffineExpr], dims: list[str]) -> AffineMap:
+def _bind(indices: Sequence[AffineExpr], dims: dict[str, int], count: int) -> AffineMap:
     def position(leaf: AffineExpr) -> AffineExpr:
         name = str(leaf)
         if name not in dims:
             hint = did_you_mean(name, dims) or f" ({', '.join(dims)})"
             raise Misread(f"'{name}' is not a dimension of this workload{hint}", near=name)
-        return AffineDim(dims.index(name))
+        return AffineDim(dims[name])
 
-    return AffineMap(len(dims), [index.substitute(position) for index in indices])
+    return AffineMap(count, [index.substitute(position) for index in indices])
 
 
 def _access(name: str, *indices: AffineExpr) -> tuple[str, tuple[AffineExpr, ...]]:
@@ -81,8 +82,8 @@ class WorkloadOp(Operation, name="dataflow.workload"):
             map: AffineMap = getattr(self, operand)
             if map.num_dims != len(self.sizes) or map.num_symbols or map.sizes:
                 raise self.error(f"needs a map of {len(self.sizes)} dimensions and no symbols for its {operand}")
-            used = [dim for index in self.indices(operand) for _, dim in index]
-            if repeated := next((dim for dim in used if used.count(dim) > 1), None):
+            used = Counter(dim for index in self.indices(operand) for _, dim in index)
+            if repeated := next((dim for dim, times in used.items() if times > 1), None):
                 raise self.error(f"uses {repeated} twice in its {operand}")
 
     @classmethod
@@ -90,8 +91,8 @@ class WorkloadOp(Operation, name="dataflow.workload"):
         name, sizes, *accesses, attributes = parts
         if accesses[0][0] != "output" or {operand for operand, _ in accesses} != set(OPERANDS):
             raise ValueError("a workload is written output[...] += weight[...] * input[...]")
-        dims = [dim for dim, _ in sizes]
-        maps: dict[str, Any] = {operand: _bind(indices, dims) for operand, indices in accesses}
+        dims = {dim: at for at, (dim, _) in enumerate(sizes)}
+        maps: dict[str, Any] = {operand: _bind(indices, dims, len(sizes)) for operand, indices in accesses}
         return cls(name, sizes, **maps, attributes=attributes)
 
     def print(self, printer: Printer) -> None:

@@ -38,7 +38,7 @@ def find_architecture(module: Operation, choice: ArchitectureChoice) -> Architec
             raise module.location.error(f"{problem}; choose one with the option 'arch': {choices}, or a file")
         choice = named[0]
     if isinstance(choice, str):
-        name = choice.removeprefix("@")
+        name = choice if choice in defined else choice.removeprefix("@")
         if name in defined:
             return defined[name]
         if name not in bundled and not os.path.exists(choice):

@@ -25,10 +25,8 @@ _TOLERANCE = 1e-11
 def _floor(evaluation: Evaluation, objective: str) -> float:
     """A bound that needs no search: all MAC units are busy, and each value passes its outermost memory once."""
     workload, model = evaluation.workload, evaluation.architecture
-    energy, cycles = (
-        workload.macs * model.compute.mac_pj,
-        workload.macs * model.compute.cycles_per_mac / model.mac_units,
-    )
+    energy = workload.macs * model.compute.mac_pj
+    cycles = workload.macs * model.compute.cycles_per_mac / model.mac_units
     for operand, indices in workload.operands.items():
         steps = [tuple((factor, workload.sizes[dim]) for factor, dim in index.terms) for index in indices]
         size, at = math.prod(map(exact_span, steps)), model.keepers(operand)[0]

@@ -27,10 +27,11 @@ _SHARED_SOURCES = {"math": "arith", "complex": "arith", "index": "arith", "memre
 
 @frozen(kw_only=True)
 class Settings:
-    """`function` is where the count starts, and `sizes` is the option of `to-linalg`."""
+    """`function` is where the count starts, `sizes` is the option of `to-linalg`, and `fuse` runs that pass."""
 
     function: str | None = None
     sizes: str = ""
+    fuse: bool = False
 
 
 @frozen

@@ -10,11 +10,14 @@ from ...dialects.builtin import ModuleOp
 from ...dialects.cost import AssumedOp, UncountedOp, WorkOp
 from ...dialects.dataflow.hardware import ops_in
 from ...dialects.dataflow.kinds import OPERATIONS
-from ...ir import Operation
+from ...dialects.func import CallOp, FuncOp
+from ...ir import Operation, Symbols
 from ...ir.symbols import symbol_name
 from ...ir.trivia import FileInfo
+from ..pipeline import find_pass
 from ..to_linalg.driver import to_linalg
 from ..to_linalg.rules import rules_for
+from ..to_linalg.sizes import is_dynamic
 from .counting import Counted, count, entry_points
 from .findings import Assumed, Contraction, Scalar, Settings, Skipped, Streamed, prepare
 from .places import place, some
@@ -82,18 +85,38 @@ def _lowered(found: list[Counted], names: Namer) -> Iterator[Operation]:
         yield AssumedOp(f"{text} ({places})" if places else text, location=ops[0].location)
 
 
-def has_front_end(module: Operation) -> bool:
-    return any(map(rules_for, {op.dialect for op in module.walk()}))
+def _inline(module: Operation, function: str | None) -> None:
+    """A function that is no longer called must pass neither for an entry point nor for one that was left out."""
+    entries, symbols = entry_points(module, function), Symbols()
+    for call in (op for op in module.walk() if isinstance(op, CallOp)):
+        if isinstance(callee := symbols.find(call, call.callee), FuncOp):
+            callee.sym_visibility = "private"
+    for entry in entries:
+        entry.sym_visibility = "public"
+    find_pass("inline")(module)
+
+
+def _passes_dynamic_sizes(op: Operation) -> bool:
+    return isinstance(op, CallOp) and any(map(is_dynamic, op.operand_types))
+
+
+def _to_static_linalg(module: Operation, settings: Settings) -> None:
+    if any(map(rules_for, {op.dialect for op in module.walk()})):
+        to_linalg(module, sizes=settings.sizes)
+        return
+    if any(map(_passes_dynamic_sizes, module.walk())):
+        _inline(module, settings.function)
+    bind_sizes(entry_points(module, settings.function), settings.sizes)
 
 
 def lower(module: Operation, settings: Settings) -> bool:
     if not isinstance(module, ModuleOp):
         raise module.error("is not a module, and only a module can be costed")
     settings = prepare(module, settings)
-    if has_front_end(module):
-        to_linalg(module, sizes=settings.sizes)
-    else:
-        bind_sizes(entry_points(module, settings.function), settings.sizes)
+    _to_static_linalg(module, settings)
+    if settings.fuse:
+        _inline(module, settings.function)
+        find_pass("fuse")(module)
     program = [op for op in ops_in(module) if op.dialect not in _LOWERED]
     if not program:
         return False

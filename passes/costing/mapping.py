@@ -25,7 +25,7 @@ Progress = Callable[[int, int, str], object]
 
 
 @frozen(kw_only=True)
-class Goal:
+class SearchOptions:
     """The keywords of the mapper's `search`."""
 
     objective: Objective = "edp"
@@ -77,18 +77,20 @@ def _complete(mapping: MappingOp, result: SearchResult) -> None:
     mapping.checksum = checksum(result.evaluation, result.objective, float(result.lower_bound))
 
 
-def _search(model: Architecture, goal: Goal, workload: Workload, options: Options, fixed: Mapping) -> SearchResult:
-    return search(workload, model, options, fixed=fixed, **asdict(goal))
+def _search(
+    model: Architecture, how: SearchOptions, workload: Workload, options: Options, fixed: Mapping
+) -> SearchResult:
+    return search(workload, model, options, fixed=fixed, **asdict(how))
 
 
 def map_module(
-    module: Operation, arch: ArchitectureChoice, goal: Goal, progress: Progress | None = None
+    module: Operation, arch: ArchitectureChoice, how: SearchOptions, progress: Progress | None = None
 ) -> ArchitectureOp:
     """Give each workload a complete, valid mapping on the architecture, which the module then holds."""
     hardware = adopt_architecture(module, arch)
     model, mappings, names = read_architecture(hardware), mappings_on(module, hardware), Namer(module)
     # Identical layers are searched once.
-    best = cache(partial(_search, model, goal))
+    best = cache(partial(_search, model, how))
     workloads = [op for op in ops_in(module) if isinstance(op, WorkloadOp)]
     for done, workload in enumerate(workloads):
         name = workload.sym_name
@@ -119,5 +121,5 @@ def map_workloads(
 ) -> bool:
     """Write the best mapping of each workload that has none, and complete the partial ones."""
     lower(module, Settings())
-    map_module(module, arch, Goal(objective=objective, effort=effort, padding=padding))
+    map_module(module, arch, SearchOptions(objective=objective, effort=effort, padding=padding))
     return True

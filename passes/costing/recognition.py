@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from itertools import count
 from typing import NamedTuple
 
 from ...costmodel import Workload
+from ...costmodel.errors import LimitError
 from ...dialects.linalg import StructuredOp
 from ...ir import AffineDim, AffineMap, BlockArgument, Operation, Value
+from .findings import Assumed
 from .tally import LOADS
 
 _MULTIPLY_ADDS = {
@@ -120,12 +122,20 @@ def _window_names(input: list[Sum], weight: list[Sum], output: list[Sum], sizes:
     return names
 
 
-def recognise(maps: Sequence[AffineMap], mac: MultiplyAccumulate, sizes: list[int]) -> Workload | None:
-    """The right operand is the weight, unless a window slides over it alone. None means that nothing is reused.
+def recognise(op: Operation, maps: Sequence[AffineMap], sizes: list[int]) -> Generator[Assumed, None, Workload | None]:
+    """The workload of an op whose left operand, right operand and output have these maps, if it is one."""
+    try:
+        return _workload(maps, sizes)
+    except LimitError as error:
+        raise op.error(f"is too large to cost: {error}") from None
+    except ValueError as error:
+        yield Assumed(f"'{op.name}' is costed as other work and not mapped, since {error}")
+        return None
 
-    Raises ValueError for indices that a workload cannot have.
-    """
-    input, weight, output = _sums(maps[mac.left]), _sums(maps[mac.right]), _sums(maps[-1])
+
+def _workload(maps: Sequence[AffineMap], sizes: list[int]) -> Workload | None:
+    """The right operand is the weight, unless a window slides over it alone. None means that nothing is reused."""
+    input, weight, output = map(_sums, maps)
     if any(map(_slides, weight)) and not any(map(_slides, input)):
         input, weight = weight, input
     operands = input, weight, output

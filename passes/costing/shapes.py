@@ -15,6 +15,7 @@ from ...dialects.scf import ForOp
 from ...ir import Operation, TensorType, Value
 from ..to_linalg.functions import argument_names
 from ..to_linalg.sizes import Sizes, is_dynamic
+from .tally import ARITHMETIC
 from .trips import bound_of
 
 Shape = Sequence[int | None]
@@ -68,6 +69,8 @@ def _shapes(op: Operation) -> list[Shape]:
             shape, joined = list(_shape(op.inputs[0])), _all(_shape(part)[op.dim] for part in op.inputs)
             shape[op.dim] = None if joined is None else sum(joined)
             return [shape]
+        case _ if op.dialect in ARITHMETIC and op.operands:
+            return [_shape(op.operands[-1])] * len(op.results)
     return []
 
 

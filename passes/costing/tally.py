@@ -26,7 +26,7 @@ _OPERATIONS = {name: (kind,) for kind, names in _BY_KIND.items() for name in nam
     "sincos": ("function", "function"),
     **dict.fromkeys(("constant", "bitcast", "create", "re", "im"), ()),
 }
-_ARITHMETIC = ("arith", "math", "complex", "index")
+ARITHMETIC = ("arith", "math", "complex", "index")
 _ADDRESSING = ("linalg.index", "affine.apply", "affine.min", "affine.max", "tensor.dim", "memref.dim")
 LOADS = ("tensor.extract", "memref.load", "affine.load")
 
@@ -35,7 +35,7 @@ def operations_of(op: Operation) -> tuple[str, ...] | None:
     """The kinds of operation that a scalar op does, or None if it is not known. Addressing is free."""
     if Terminator in op.traits or Constant in op.traits or op.name in _ADDRESSING or op.name in LOADS:
         return ()
-    if op.dialect not in _ARITHMETIC:
+    if op.dialect not in ARITHMETIC:
         return None
     if any(isinstance(type, IndexType) for type in op.result_types + op.operand_types):
         return ()

@@ -9,7 +9,10 @@ from typing import NamedTuple
 from ...ir import AffineDim, AffineExpr, AffineMap, AffineSymbol, Constant, IntegerAttr, Operation, ShapedType, Value
 from .findings import Finding, Repeat, each_once
 
-_LOOK_BACK = 8
+_LOOK_BACK = 256
+"""About the most values that a bound is traced through. An op shares what is left among its operands."""
+
+NO_TRIP_COUNT = "has no constant trip count, so its body is counted once"
 
 
 class Bound(NamedTuple):
@@ -28,15 +31,15 @@ def _sum(parts: Iterable[tuple[Bound, int]]) -> Bound:
     return Bound(constant, {value: coefficient for value, coefficient in terms.items() if coefficient})
 
 
-def bound_of(value: Value, depth: int = _LOOK_BACK) -> Bound:
+def bound_of(value: Value, reach: int = _LOOK_BACK) -> Bound:
     op, unknown = value.op, Bound(0, {value: 1})
-    if op is None or not depth:
+    if op is None or not reach:
         return unknown
     if Constant in op.traits and isinstance(number := op.properties.get("value"), IntegerAttr):
         return Bound(number.value)
     if op.name == "affine.apply" and isinstance(map := op.properties["map"], AffineMap):
-        return applied(map, map.results[0], op.operands, depth - 1) or unknown
-    match op.name, [bound_of(operand, depth - 1) for operand in op.operands[:2]]:
+        return applied(map, map.results[0], op.operands, reach) or unknown
+    match op.name, [bound_of(operand, reach // 2) for operand in op.operands[:2]]:
         case "arith.index_cast", [source]:
             return source
         case "arith.addi" | "arith.subi", [left, right]:
@@ -50,12 +53,12 @@ def bound_of(value: Value, depth: int = _LOOK_BACK) -> Bound:
     return unknown
 
 
-def applied(map: AffineMap, result: AffineExpr, inputs: Sequence[Value], depth: int = _LOOK_BACK) -> Bound | None:
+def applied(map: AffineMap, result: AffineExpr, inputs: Sequence[Value], reach: int = _LOOK_BACK) -> Bound | None:
     if (linear := result.linear()) is None or len(inputs) != map.num_dims + map.num_symbols:
         return None
     leaves = [*(AffineDim(at) for at in range(map.num_dims)), *(AffineSymbol(at) for at in range(map.num_symbols))]
     values = dict(zip(leaves, inputs, strict=True))
-    parts = [(bound_of(values[leaf], depth), factor) for leaf, factor in linear[0].items()]
+    parts = [(bound_of(values[leaf], reach // max(2, len(inputs))), factor) for leaf, factor in linear[0].items()]
     return _sum([(Bound(linear[1]), 1), *parts])
 
 
@@ -72,7 +75,7 @@ def loop(op: Operation, counts: Sequence[int | None]) -> list[Finding]:
     """The findings of a nest of loops with these trips around one region."""
     known = [count for count in counts if count is not None]
     if len(known) < len(counts):
-        return each_once(op, "has no constant trip count, so its body is counted once")
+        return each_once(op, NO_TRIP_COUNT)
     return [Repeat(op.regions[0], math.prod(known))]
 
 

@@ -102,20 +102,90 @@ def test_csv_and_json_agree(padded):
 class Page(HTMLParser):
     def __init__(self, text):
         super().__init__()
-        self.tags = []
+        self.tags, self.texts = [], []
         self.feed(text)
 
     def handle_starttag(self, tag, attributes):
         self.tags.append((tag, dict(attributes)))
 
+    def handle_data(self, text):
+        self.texts.append(text)
 
-def test_names_stay_text():
-    name = "=<script>alert(1)</script>\\1B[2J"
-    text = (ARRAY + CONV).replace("@conv", f'@"{name}"').replace("@RF", f'@"{name}"') + f'cost.assumed "{name}"'
-    report = estimate(parse(text))
-    assert "script" not in {tag for tag, _ in Page(report.to_html()).tags}
-    assert "\x1b" not in report.to_text("all") + report.to_csv() + report.to_html()
-    assert not any(cell.startswith("=") for row in csv.reader(io.StringIO(report.to_csv())) for cell in row)
+
+def with_everything_named(name):
+    quoted = '"' + "".join(f"\\{byte:02X}" for byte in name.encode()) + '"'
+    others = f"cost.assumed {quoted}\ncost.uncounted {quoted} because {quoted}\ncost.work @w [] reads 1 writes 1\n"
+    text = others.replace("@w", f'@{quoted[:-1]}w"') + ARRAY.replace("@array", f'@{quoted[:-1]}a"') + CONV
+    return estimate(parse(text.replace("@conv", f"@{quoted}").replace("@RF", f"@{quoted}")), effort=0)
+
+
+def shape_of(page):
+    """Its tags with the names of their attributes, but for the labels of a chart, which depend on the room."""
+    return [(tag, list(attributes)) for tag, attributes in page.tags if tag != "text"]
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+1", "-1", "@SUM(A1)", " =1", 'a","b', "x' y=\"z", "</title><b>&amp;"])
+def test_names_stay_text(name):
+    report, plain = with_everything_named(name), with_everything_named("plain")
+    page = Page(report.to_html())
+    assert shape_of(page) == shape_of(Page(plain.to_html()))
+    assert name in page.texts
+    table = list(csv.reader(io.StringIO(report.to_csv())))
+    assert len(set(map(len, table))) == 1
+    assert not any(cell.lstrip().startswith(tuple("=+-@")) for row in table for cell in row)
+    assert table[1][1].removeprefix("'") == name
+
+
+def test_names_cannot_steer_a_terminal():
+    report = with_everything_named("\x1b[2J\r\t=1")
+    assert not set("\x1b\r\t") & set(report.to_text("all") + report.to_csv() + report.to_html())
+
+
+def test_the_keys_of_the_json_are_those_that_were_promised():
+    def keys(dictionary):
+        return " ".join(dictionary)
+
+    report = with_everything_named("RF").to_dict()
+    (layer,), (work,), (uncounted,) = report["workloads"], report["other_work"], report["uncounted"]
+    assert keys(report) == "version architecture workloads other_work uncounted assumptions totals"
+    assert keys(report["architecture"]) == "name levels"
+    assert [keys(level) for level in report["architecture"]["levels"][1:]] == [
+        "kind name factor_constraints area_um2 mesh dims multicast reduction overlap_multicast power_gating",
+        "kind name factor_constraints area_um2 keeps capacity_values buffering read_pj_per_value write_pj_per_value "
+        "leakage_pj_per_cycle read_values_per_cycle write_values_per_cycle halo_after_stationary loop_order "
+        "word_bits value_bits",
+        "kind name factor_constraints area_um2 mesh dims mac_pj cycles_per_mac leakage_pj_per_cycle",
+    ]
+    assert keys(layer) == (
+        "name count source kind dims operands macs objective optimal lower_bound bottleneck options mapping padding "
+        "levels totals"
+    )
+    assert keys(layer["options"]) == "read_initial_output free_drains bounding_box allow_padding"
+    assert keys(layer["totals"]) == "reads writes dynamic_energy_pj energy_pj cycles edp_pj_cycles utilisation area_um2"
+    of_any_level, memory = (
+        "tile_sizes active_instances dynamic_energy_pj leakage_energy_pj area_um2",
+        layer["levels"]["RF"],
+    )
+    assert keys(layer["levels"]["PEs"]) == keys(layer["levels"]["MAC"]) == of_any_level
+    assert keys(memory) == (
+        f"{of_any_level} footprints reads writes output_fills output_drains output_updates read_drain_cycles "
+        "fill_update_cycles cycles_per_tile stall_cycles ideal_values_per_cycle"
+    )
+    assert keys(layer["operands"]) == keys(memory["reads"]) == keys(memory["writes"]) == "input weight output"
+    assert keys(memory["ideal_values_per_cycle"]) == "read update fill drain"
+    assert keys(work) == "name count source operations reads writes bytes bottleneck levels totals"
+    assert keys(work["levels"]["RF"]) == "energy_pj cycles reads writes"
+    assert keys(uncounted) == "name count source reason"
+    assert keys(report["totals"]) == "macs energy_pj cycles edp_pj_cycles area_um2 workloads other_work"
+    assert keys(work["totals"]) == keys(report["totals"]["workloads"]) == "energy_pj cycles"
+    assert keys(report["totals"]["other_work"]) == "operations reads writes bytes energy_pj cycles"
+
+
+def test_the_columns_of_the_csv_are_those_that_were_promised(padded):
+    assert padded.to_csv().startswith(
+        "kind,name,source,count,shape,macs,operations,energy_pj,cycles,utilisation,bottleneck,objective,optimal,"
+        "lower_bound,mapping,reason,DRAM.energy_pj,DRAM.cycles,DRAM.reads,DRAM.writes,RF.energy_pj,"
+    )
 
 
 def test_the_page_is_whole_and_no_layer_is_above_the_roof():

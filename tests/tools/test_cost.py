@@ -68,3 +68,50 @@ def test_a_terminal_gets_a_progress_bar():
     os.close(terminal)
     assert b"Mapping" in shown
     assert done.stdout.startswith(b"Cost on tiny")
+
+
+DENSE = """func.func @dense(%x: tensor<?x2x8xf32>, %w: tensor<8x8xf32>) -> tensor<?x8xf32> {
+  %c0 = arith.constant 0 : index
+  %zero = arith.constant 0.0 : f32
+  %flat = tensor.collapse_shape %x [[0, 1], [2]] : tensor<?x2x8xf32> into tensor<?x8xf32>
+  %rows = tensor.dim %flat, %c0 : tensor<?x8xf32>
+  %empty = tensor.empty(%rows) : tensor<?x8xf32>
+  %zeros = linalg.fill ins(%zero : f32) outs(%empty : tensor<?x8xf32>) -> tensor<?x8xf32>
+  %h = linalg.matmul ins(%flat, %w : tensor<?x8xf32>, tensor<8x8xf32>) outs(%zeros : tensor<?x8xf32>) -> tensor<?x8xf32>
+  %y = linalg.exp ins(%h : tensor<?x8xf32>) outs(%empty : tensor<?x8xf32>) -> tensor<?x8xf32>
+  return %y : tensor<?x8xf32>
+}
+"""
+STATIC_DENSE = DENSE.replace("?x2", "3x2").replace("?", "6").replace("empty(%rows)", "empty()")
+
+
+def fusion(text, tmp_path, capsys, *flags):
+    (tmp_path / "in.mlir").write_text(text)
+    assert main(["cost", str(tmp_path / "in.mlir"), "--arch", "gemmini", "--fused", "--json", *flags]) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def test_fusion_binds_dynamic_sizes(tmp_path, capsys):
+    bound = fusion(DENSE, tmp_path, capsys, "--sizes", "batch=3")
+    assert bound == fusion(STATIC_DENSE, tmp_path, capsys)
+    assert {name: it["totals"]["other_work"]["reads"] for name, it in bound.items()} == {"unfused": 48, "fused": 0}
+
+
+def test_fusion_counts_a_public_function_only_where_it_is_called(tmp_path, capsys):
+    caller = """func.func @network(%x: tensor<3x2x8xf32>, %w: tensor<8x8xf32>) -> tensor<6x8xf32> {
+      %y = call @dense(%x, %w) : (tensor<3x2x8xf32>, tensor<8x8xf32>) -> tensor<6x8xf32>
+      return %y : tensor<6x8xf32>
+    }"""
+    reports = fusion(STATIC_DENSE + caller, tmp_path, capsys).values()
+    assert [(it["totals"]["macs"], it["uncounted"]) for it in reports] == [(6 * 8 * 8, [])] * 2
+
+
+def test_an_interrupted_write_leaves_the_old_report(tmp_path, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    (old := tmp_path / "cost.html").write_text("old")
+    monkeypatch.setattr(os, "fsync", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        main(["cost", BY_HAND, "-o", str(old)])
+    assert (old.read_text(), list(tmp_path.iterdir())) == ("old", [old])

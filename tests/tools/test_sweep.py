@@ -1,3 +1,6 @@
+import csv
+import html
+import io
 import json
 import os
 import random
@@ -12,14 +15,15 @@ import pytest
 from stair.parser import parse
 from stair.passes import estimate
 from stair.tools.cli import main
-from stair.tools.sweeps.points import list_points
-from stair.tools.sweeps.results import Result, read_results
+from stair.tools.sweeps.points import Recipe, list_points
+from stair.tools.sweeps.results import Result, append_results, read_results
 from stair.tools.sweeps.runners import run_locally
 from stair.tools.sweeps.variations import parse_variation
 from stair.tools.sweeps.views import pareto_keys
 
 ROOT = Path(__file__).parents[2]
 NETWORK = (ROOT / "examples" / "dataflow" / "by_hand.mlir").read_text().partition("// Leave")[0]
+SAMPLE = ROOT / "tests" / "released" / "sweep-1.jsonl"
 GRID = ["--vary", "Buffer.capacity_values=1,4..64x4", "--vary", "Rows.mesh=2,4"]
 
 
@@ -86,6 +90,50 @@ def test_a_killed_sweep_resumes_with_nothing_lost(capsys):
     assert len(stored_lines()) == 41
 
 
+def children_of(process):
+    return Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="watches the workers through /proc")
+@pytest.mark.parametrize("moment", ["while a worker starts", "between results"])
+def test_ctrl_c_ends_quietly_and_leaves_every_file_whole(moment):
+    Path("table.csv").write_text("old")
+    # A shell's background jobs ignore the signal, and hand that on.
+    listen = "import runpy, signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    command = [sys.executable, "-c", f"{listen}; runpy.run_module('stair.tools', run_name='__main__')", "sweep"]
+    command += ["net.mlir", "--vary", "Buffer.capacity_values=3..5000", "-j", "1", "-o", "table.csv"]
+
+    def is_importing(child):
+        return (
+            "numpy" in Path(f"/proc/{child}/maps").read_text()
+            and b"spawn" in Path(f"/proc/{child}/cmdline").read_bytes()
+        )
+
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+        while not (stored_lines() if moment == "between results" else any(map(is_importing, children_of(process)))):
+            assert process.poll() is None
+            time.sleep(0.005)
+        # A terminal signals the whole group. Here the workers get a head start, as they may on a busy machine.
+        for child in children_of(process):
+            os.kill(int(child), signal.SIGINT)
+        time.sleep(0.3)
+        process.send_signal(signal.SIGINT)
+        assert process.stderr.read().splitlines() == ["4998 points, 0 of them already in sweep.jsonl"]
+    assert (process.returncode, Path("table.csv").read_text()) == (130, "old")
+    assert all(json.loads(line)["error"] is None for line in stored_lines())
+
+
+def test_sweeps_of_different_sizes_stay_apart_in_one_file(capsys):
+    Path("relu.mlir").write_text("func.func @main(%x: tensor<?xf32>) { %y = math.exp %x : tensor<?xf32>\nreturn }")
+    for sizes in ("batch=2", "batch=4"):
+        assert main(["sweep", "relu.mlir", "--arch", "gemmini", "--sizes", sizes]) == 0
+    capsys.readouterr()
+    assert main(["sweep", "--csv"]) == 0
+    small, large = csv.DictReader(io.StringIO(capsys.readouterr().out))
+    assert (small["sizes"], large["sizes"], small["pareto"], large["pareto"]) == ("batch=2", "batch=4", "True", "True")
+    assert float(large["energy_pj"]) == 2 * float(small["energy_pj"]) > 0
+
+
 def test_only_a_changed_problem_is_run_again(capsys):
     (first,) = sweep(capsys)
     assert sweep(capsys) == [first]
@@ -105,7 +153,7 @@ class Program:
 
 
 def test_a_worker_that_dies_costs_only_its_own_point():
-    points = list_points({"net": parse(NETWORK)}, [None], [parse_variation("Rows.mesh=1..4")], {})
+    points = list_points({"net": parse(NETWORK)}, [None], [parse_variation("Rows.mesh=1..4")], Recipe())
     sources = ["1 / 0", f"__import__('os').kill(__import__('os').getpid(), {signal.SIGTERM})"]
     costed = "__import__('stair.tools.sweeps.results', fromlist='x').Result('', '', '', {}, {}, error='fine')"
     programs = [Program(point, source) for point, source in zip(points, [costed, *sources, costed], strict=True)]
@@ -114,12 +162,37 @@ def test_a_worker_that_dies_costs_only_its_own_point():
 
 
 def test_released_results_still_read(capsys):
-    sample = ROOT / "tests" / "released" / "sweep-1.jsonl"
-    assert main(["sweep", "--results", str(sample), "--csv"]) == 0
-    lines = capsys.readouterr().out.splitlines()
-    assert lines[0].startswith("network,architecture,Buffer.capacity_values,macs,energy_pj,cycles")
-    assert "holds 1" in lines[1]
-    assert lines[2].startswith("net.mlir,tiny,64,512,")
+    assert main(["sweep", "--results", str(SAMPLE), "--json"]) == 0
+    shown, stored = json.loads(capsys.readouterr().out), map(json.loads, SAMPLE.read_text().splitlines())
+    assert [result.pop("pareto") for result in shown] == [False, False, True, True]
+    assert all(record.items() <= result.items() for record, result in zip(stored, shown, strict=True))
+    assert main(["sweep", "--results", str(SAMPLE), "--csv"]) == 0
+    assert capsys.readouterr().out.splitlines()[0] == (
+        "network,architecture,Buffer.capacity_values,MAC.mesh,macs,energy_pj,cycles,edp_pj_cycles,area_um2,pareto,"
+        "optimal,uncounted,error,assumptions"
+    )
+
+
+def test_the_keys_of_a_result_are_those_that_were_promised(capsys):
+    sweep(capsys)
+    (record,) = map(json.loads, stored_lines())
+    assert " ".join(record) == (
+        "version key network architecture parameters options totals optimal uncounted assumptions cpu_seconds error"
+    )
+    assert " ".join(record["options"]) == "objective effort padding pipeline function sizes"
+    assert " ".join(record["totals"]) == "macs energy_pj cycles edp_pj_cycles area_um2"
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+1", "-1", "@SUM(A1)", 'a","b', "'\"></title><b>&amp;"])
+def test_names_stay_text(name, capsys):
+    totals = dict.fromkeys(("macs", "energy_pj", "cycles", "edp_pj_cycles"), 1)
+    costed = Result("1", name, name, {name: name}, {name: name}, totals, assumptions=[name])
+    append_results(Path("sweep.jsonl"), costed, Result("2", name, name, {name: 2}, {}, error=name))
+    assert main(["sweep", "--csv", "--plot", "plot.html"]) == 0
+    table, page = list(csv.reader(io.StringIO(capsys.readouterr().out))), Path("plot.html").read_text()
+    assert len(set(map(len, table))) == 1 and table[1][0].endswith(name)
+    assert not any(cell.startswith(tuple("=+-@")) for row in table for cell in row)
+    assert html.escape(name) in page and (name not in page or name == html.escape(name))
 
 
 @pytest.mark.parametrize(

@@ -7,14 +7,13 @@ import json
 
 from ...costmodel import CostModelError
 from ...costmodel.reports.fusion import FusionReport
-from ...costmodel.reports.report import VIEWS, Report
-from ...ir import DiagnosticError, Operation, did_you_mean
-from ...passes import cost_hooks, estimate, run_pipeline
-from ...passes.costing.lowering import has_front_end
-from ...passes.to_linalg.driver import to_linalg
+from ...costmodel.reports.report import VIEWS, Report, chosen_views
+from ...ir import DiagnosticError, Operation
+from ...passes import cost_hooks, run_pipeline
+from ...passes.costing.estimation import cost_a_copy
 from ...printer import to_text
 from ..cli import UsageError
-from ..costing import add_costing_options, add_formats, chosen_format, costing_options, progress_bar
+from ..costing import add_costing_options, add_formats, chosen_format, progress_bar, search_options, settings
 from ..files import add_input, add_output, read_module, write_output
 
 _FORMATS = {
@@ -26,12 +25,10 @@ _FORMATS = {
 
 
 def _views(text: str) -> list[str]:
-    names, known = [name.strip() for name in text.split(",")], ("all", *VIEWS)
-    for name in names:
-        if name not in known:
-            hint = did_you_mean(name, known) or f"; there are {', '.join(known)}"
-            raise argparse.ArgumentTypeError(f"there is no view '{name}'{hint}")
-    return names
+    try:
+        return chosen_views(text)
+    except CostModelError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -71,19 +68,15 @@ def _render(report: Report, module: Operation, format: str, args: argparse.Names
         raise DiagnosticError(str(error)) from None
 
 
+def _cost(module: Operation, args: argparse.Namespace, fuse: bool = False) -> Report:
+    with progress_bar("Mapping") as progress:
+        return cost_a_copy(module, args.arch, settings(args, fuse), search_options(args), progress)
+
+
 def _compare_fusion(module: Operation, format: str, args: argparse.Namespace) -> str:
     if args.show or args.layer or format not in ("text", "json"):
         raise UsageError("--fused gives totals as text or JSON; for other views, use -p to-linalg,fuse")
-    if args.sizes and not has_front_end(module):
-        raise UsageError("with --fused, --sizes binds only StableHLO and PIR; give this input static types")
-    fused = module.clone()
-    to_linalg(fused, sizes=args.sizes)
-    run_pipeline(fused, "fuse")
-    with progress_bar("Mapping") as progress:
-        options = costing_options(args)
-        unfused = estimate(module, args.arch, **options, progress=progress)
-        del options["sizes"]
-        report = FusionReport(unfused, estimate(fused, args.arch, **options, progress=progress))
+    report = FusionReport(_cost(module, args), _cost(module, args, fuse=True))
     return json.dumps(report.to_dict(), indent=2) + "\n" if format == "json" else str(report)
 
 
@@ -93,7 +86,5 @@ def run(args: argparse.Namespace) -> None:
         run_pipeline(module, args.pipeline)
     if args.fused:
         write_output(args.output, _compare_fusion(module, format, args))
-        return
-    with progress_bar("Mapping") as progress:
-        report = estimate(module, args.arch, **costing_options(args), progress=progress)
-    write_output(args.output, _render(report, module, format, args))
+    else:
+        write_output(args.output, _render(_cost(module, args), module, format, args))

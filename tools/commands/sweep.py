@@ -11,12 +11,11 @@ from pathlib import Path
 from ...ir import DiagnosticError, Operation
 from ...ir.diagnostics import counted
 from ...parser import parse
-from ...passes import run_pipeline
 from ..cli import UsageError
-from ..costing import add_costing_options, add_formats, chosen_format, costing_options, progress_bar
+from ..costing import add_costing_options, add_formats, chosen_format, progress_bar, search_options, settings
 from ..files import add_output, read_text, write_output
 from ..sweeps import views
-from ..sweeps.points import Point, list_points
+from ..sweeps.points import Point, Recipe, list_points
 from ..sweeps.results import Result, append_results, latest, read_results
 from ..sweeps.runners import run_locally, run_on_dask
 from ..sweeps.variations import Variation, parse_variation
@@ -52,11 +51,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_formats(parser, json="the results as JSON", csv="a row for each point", html="a page with the Pareto plot")
 
 
-def _network(path: str, pipeline: str | None) -> tuple[str, Operation]:
+def _network(path: str) -> tuple[str, Operation]:
     text, name = read_text(path)
-    module = parse(text, filename=name)
-    run_pipeline(module, pipeline or "")
-    return name, module
+    return name, parse(text, filename=name)
 
 
 def _cores() -> int:
@@ -96,8 +93,9 @@ def _check_call(args: argparse.Namespace) -> None:
 def run(args: argparse.Namespace) -> None:
     _check_call(args)
     if args.files:
-        networks = dict(_network(path, args.pipeline) for path in dict.fromkeys(args.files))
-        results = _complete(list_points(networks, args.arch or [None], args.vary, costing_options(args)), args)
+        networks = dict(map(_network, dict.fromkeys(args.files)))
+        recipe = Recipe(args.pipeline or "", settings(args), search_options(args))
+        results = _complete(list_points(networks, args.arch or [None], args.vary, recipe), args)
     else:
         results = latest(read_results(args.results).values())
     write_output(args.output, _VIEWS[chosen_format(args)](results))

@@ -13,15 +13,16 @@ from importlib.metadata import version
 from itertools import product
 from typing import Any
 
-from attrs import Factory, frozen
+from attrs import Factory, asdict, frozen
 
 from ...dialects.dataflow import ArchitectureOp
 from ...ir import DiagnosticError, Operation, did_you_mean, to_attribute
 from ...parser import parse
-from ...passes import estimate
+from ...passes import estimate, run_pipeline
 from ...passes.costing.architectures import find_architecture
 from ...passes.costing.findings import Settings
 from ...passes.costing.lowering import lower
+from ...passes.costing.mapping import SearchOptions
 from ...printer import to_text
 from .results import Result
 from .variations import MAX_POINTS, Setting, Variation
@@ -37,27 +38,40 @@ def _release() -> str:
     return version("stair")
 
 
+@frozen
+class Recipe:
+    """How every network of a sweep is lowered and mapped."""
+
+    pipeline: str = ""
+    settings: Settings = Factory(Settings)
+    search: SearchOptions = Factory(SearchOptions)
+
+    def to_dict(self) -> dict[str, Any]:
+        lowering = {"pipeline": self.pipeline, "function": self.settings.function, "sizes": self.settings.sizes}
+        return asdict(self.search) | lowering
+
+
 @frozen(eq=False)
 class Point:
-    """`network_text` is lowered to `dataflow`, and `options` are keywords of `estimate`."""
+    """`network_text` is lowered to `dataflow`."""
 
     network: str
     network_text: str
     architecture: str
     architecture_text: str
     parameters: dict[str, Setting]
-    options: dict[str, Any]
+    recipe: Recipe
     release: str = Factory(_release)
 
     @property
     def key(self) -> str:
         """Changes with anything that the result depends on."""
         texts = _digest(self.network_text), _digest(self.architecture_text)
-        problem = [self.release, self.network, self.architecture, *texts, self.parameters, self.options]
+        problem = [self.release, self.network, self.architecture, *texts, self.parameters, self.recipe.to_dict()]
         return hashlib.sha256(json.dumps(problem, sort_keys=True).encode()).hexdigest()[:24]
 
     def result(self, **outcome: Any) -> Result:
-        return Result(self.key, self.network, self.architecture, self.parameters, self.options, **outcome)
+        return Result(self.key, self.network, self.architecture, self.parameters, self.recipe.to_dict(), **outcome)
 
 
 def _varied(point: Point) -> Operation:
@@ -74,7 +88,7 @@ def cost_point(point: Point) -> Result:
         return point.result(error=f"the worker has Stair {_release()}, and the sweep has {point.release}")
     start = time.process_time()
     try:
-        report = estimate(parse(point.network_text), _varied(point), **point.options)
+        report = estimate(parse(point.network_text), _varied(point), **asdict(point.recipe.search))
     except DiagnosticError as error:
         return point.result(error=error.diagnostics[0].message)
     return point.result(
@@ -126,9 +140,11 @@ def list_points(
     networks: Mapping[str, Operation],
     choices: Sequence[str | None],
     variations: Sequence[Variation],
-    options: Mapping[str, Any],
+    recipe: Recipe,
 ) -> list[Point]:
     """Lowers each network in place, and pairs it with each architecture at each combination of values."""
+    for module in networks.values():
+        run_pipeline(module, recipe.pipeline)
     found = {(name, arch): find_architecture(module, arch) for name, module in networks.items() for arch in choices}
     for target, times in Counter(target for variation in variations for target in variation.targets).items():
         if times > 1:
@@ -136,16 +152,14 @@ def list_points(
     for targets, rows in variations:
         for target, values in zip(targets, zip(*rows, strict=True), strict=True):
             _check_target(target, values, list(found.values()))
-    search = dict(options)
-    settings = Settings(function=search.pop("function", None), sizes=search.pop("sizes", ""))
     for module in networks.values():
-        lower(module, settings)
+        lower(module, recipe.settings)
     texts = {name: to_text(module, locations=False) for name, module in networks.items()}
     points: list[Point] = []
     for (name, choice), architecture in found.items():
         hardware = choice or architecture.sym_name, to_text(architecture, locations=False)
         points += [
-            Point(name, texts[name], *hardware, parameters, search) for parameters in _grid(architecture, variations)
+            Point(name, texts[name], *hardware, parameters, recipe) for parameters in _grid(architecture, variations)
         ]
         _check_size(len(points))
     return points

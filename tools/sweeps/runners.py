@@ -26,15 +26,28 @@ def _failure(point: Point, error: BaseException) -> Result:
 
 
 def _follow_parent() -> None:
-    """A worker ends quietly on Ctrl-C, and never outlives the sweep, even one that was killed."""
+    """A worker leaves Ctrl-C to the sweep and never outlives it, even if it was killed."""
 
     def watch() -> None:
         if (parent := multiprocessing.parent_process()) is not None:
             parent.join()
             os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """A worker that starts meanwhile inherits this, so Ctrl-C cannot give it a traceback while it imports."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @contextmanager
@@ -58,7 +71,8 @@ def _until_a_crash(waiting: deque[Point], jobs: int, task: Task) -> Generator[Re
             while waiting and not lost and len(running) < jobs:
                 point = waiting.popleft()
                 try:
-                    running[pool.submit(task, point)] = point
+                    with _ctrl_c_held():
+                        running[pool.submit(task, point)] = point
                 except BrokenExecutor:
                     lost.append(point)
             for future in wait(running, return_when=FIRST_COMPLETED).done:

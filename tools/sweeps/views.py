@@ -13,13 +13,18 @@ from ...costmodel.reports.tables import Table, assignments, energy, markup, numb
 from .results import FIGURES, Result
 
 
+def _mixed_options(results: Sequence[Result]) -> list[str]:
+    """A stored file may hold several sweeps. These are the options in which they differ."""
+    names = dict.fromkeys(name for result in results for name in result.options)
+    return [name for name in names if any(it.options.get(name) != results[0].options.get(name) for it in results)]
+
+
 def _by_network(results: Sequence[Result]) -> dict[str, list[Result]]:
-    """A stored file may hold sweeps with different options, which are then kept apart."""
     groups: dict[str, list[Result]] = {}
-    is_mixed = any(result.options != results[0].options for result in results)
+    mixed = _mixed_options(results)
     for result in results:
-        options = f" ({assignments(result.options.items())})" if is_mixed else ""
-        groups.setdefault(result.network + options, []).append(result)
+        options = assignments((name, json.dumps(result.options.get(name))) for name in mixed)
+        groups.setdefault(f"{result.network} ({options})" if mixed else result.network, []).append(result)
     return groups
 
 
@@ -104,11 +109,12 @@ def as_json(results: Sequence[Result]) -> str:
 def as_csv(results: Sequence[Result]) -> str:
     front = pareto_keys(results)
     rows: list[dict[str, Any]] = [
-        {**it.to_dict(), **it.parameters, **it.totals, "pareto": it.key in front, "assumed": "; ".join(it.assumptions)}
+        {**it.options, **it.parameters, **it.totals, **it.to_dict()}
+        | {"pareto": it.key in front, "assumptions": "; ".join(it.assumptions)}
         for it in results
     ]
-    outcome = *FIGURES, "area_um2", "pareto", "optimal", "uncounted", "error", "assumed"
-    return to_csv(rows, ["network", "architecture", *_targets(results), *outcome])
+    outcome = *FIGURES, "area_um2", "pareto", "optimal", "uncounted", "error", "assumptions"
+    return to_csv(rows, ["network", "architecture", *_mixed_options(results), *_targets(results), *outcome])
 
 
 def _plot(network: str, results: Sequence[Result], series: list[str]) -> str:

@@ -10,13 +10,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from ....costmodel import Workload
 from ....dialects.kernel import ComplexOp, CustomOp, FusedOp, LoadOp, ReduceOp, StoreOp
 from ....dialects.kernel.graph import Graph
 from ....dialects.kernel.indices import Subscripts, Variable, variables_of
 from ....ir import AffineDim, AffineExpr, AffineMap, Operation, ShapedType, Value
 from ..findings import DYNAMIC, Assumed, Contraction, Finding, Skipped, Streamed
-from ..recognition import MultiplyAccumulate, recognise
+from ..recognition import recognise
 from ..tally import Traffic, count_operations, operations_of, work
 
 _ON_CHIP = "a fused kernel reads each element of its inputs once, so a row that it passes over again stays on chip"
@@ -41,10 +40,7 @@ def _findings(graph: Graph) -> Iterator[Finding]:
             operations.update(count_operations([op], times))
     product, workload = graph.product, None
     if product is not None and 0 not in product.sizes:
-        try:
-            workload = _workload(graph, product)
-        except ValueError as error:
-            yield Assumed(f"'{product.name}' is costed as other work and not mapped, since {error}")
+        workload = yield from recognise(product, *_maps_and_sizes(graph, product))
         if workload is None:
             operations.update(dict.fromkeys(("multiply", "add"), _runs(graph, product)))
         else:
@@ -92,7 +88,7 @@ def _reads(graph: Graph, kinds: tuple[type[Operation], ...]) -> list[Traffic]:
     return [(min(sum(counts.values()), _size(tensor)), tensor.type) for tensor, counts in reached.items()]
 
 
-def _workload(graph: Graph, product: ComplexOp) -> Workload | None:
+def _maps_and_sizes(graph: Graph, product: ComplexOp) -> tuple[list[AffineMap], list[int]]:
     kernel, count = graph.kernel, len(product.indices)
     sizes = [*(kernel.sizes[kernel.dims.index(value)] for value in product.indices), *product.sizes]
     left, right = ({leaf for result in it.results for leaf in result.leaves()} for it in product.maps)
@@ -107,4 +103,4 @@ def _workload(graph: Graph, product: ComplexOp) -> Workload | None:
         return [subscript] if slides or overlaps or len(steps) < 2 else [AffineDim(dim) for _, dim in steps]
 
     maps = [AffineMap(len(sizes), [part for result in it.results for part in unmerged(result)]) for it in product.maps]
-    return recognise([*maps, AffineMap.select(len(sizes), range(count))], MultiplyAccumulate(0, 1, ()), sizes)
+    return [*maps, AffineMap.select(len(sizes), range(count))], sizes

@@ -5,9 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
+from ....costmodel.spans import exact_span, most_pieces
+from ....costmodel.workload import MAX_WINDOW
 from ....dialects.linalg import SoftmaxOp, StructuredOp
-from ....ir import AffineDim, AffineMap, Constant, DenseElementsAttr, Operation, ShapedType, Value
-from ..findings import DYNAMIC, Assumed, Contraction, Finding, Skipped, Streamed
+from ....ir import AffineDim, AffineExpr, AffineMap, Constant, DenseElementsAttr, Operation, ShapedType, Value
+from ..findings import DYNAMIC, Contraction, Finding, Skipped, Streamed
 from ..recognition import multiply_accumulate, recognise
 from ..tally import LOADS, Traffic, count_operations, operations_of, work
 
@@ -22,7 +24,7 @@ def _fills(op: Operation | None) -> bool:
     return not reads_more and not any(inner.name in ("linalg.index", *LOADS) for inner in op.body.block.ops)
 
 
-def is_uniform(value: Value) -> bool:
+def _is_uniform(value: Value) -> bool:
     """Whether all elements are one value. An accumulator starts from that without a read."""
     op = value.op
     while op is not None and op.name in _VIEWS:
@@ -41,11 +43,25 @@ def _only_initialises(op: StructuredOp) -> bool:
     return bool(op.results) and _fills(op) and all(is_output(*use) for use in op.results[0].uses)
 
 
+def _loops(*indices: AffineExpr) -> set[int]:
+    return {leaf.position for index in indices for leaf in index.leaves() if isinstance(leaf, AffineDim)}
+
+
+def _span(index: AffineExpr, sizes: list[int]) -> int:
+    """The values that an index takes, or at least as many if it is no plain sum."""
+    terms = (index.linear() or ({}, 0))[0].items()
+    steps = tuple((abs(factor), sizes[leaf.position]) for leaf, factor in terms if isinstance(leaf, AffineDim))
+    if steps and most_pieces(steps) <= MAX_WINDOW:
+        return exact_span(steps)
+    return math.prod(sizes[loop] for loop in _loops(index))
+
+
 def _footprint(operand: Value, map: AffineMap, sizes: list[int]) -> int:
-    """At most the values that the loops reach, and at most the whole operand."""
-    loops = {leaf.position for result in map.results for leaf in result.leaves() if isinstance(leaf, AffineDim)}
-    reached, type = math.prod(sizes[loop] for loop in loops), operand.type
-    return min(reached, type.size) if isinstance(type, ShapedType) and type.is_static else reached
+    """The different elements that the loops reach. It may be more where indices divide, or share a loop."""
+    shape = operand.type.dims if isinstance(operand.type, ShapedType) else ()
+    spans = [_span(index, sizes) for index in map.results]
+    reached = math.prod(min(span, size or span) for span, size in zip(spans, shape, strict=False))
+    return min(reached, math.prod(sizes[loop] for loop in _loops(*map.results)))
 
 
 def _traffic(op: StructuredOp, sizes: list[int]) -> tuple[list[Traffic], list[Traffic]]:
@@ -54,7 +70,7 @@ def _traffic(op: StructuredOp, sizes: list[int]) -> tuple[list[Traffic], list[Tr
     seen = set()
     for operand, map, argument in zip(op.operands, op.maps, op.body.block.arguments, strict=True):
         traffic, is_output = (_footprint(operand, map, sizes), operand.type), argument.index >= len(op.inputs)
-        is_stored = isinstance(operand.type, ShapedType) and not (is_output and is_uniform(operand))
+        is_stored = isinstance(operand.type, ShapedType) and not (is_output and _is_uniform(operand))
         if argument.is_used and is_stored and (operand, map) not in seen:
             seen.add((operand, map))
             reads.append(traffic)
@@ -63,7 +79,7 @@ def _traffic(op: StructuredOp, sizes: list[int]) -> tuple[list[Traffic], list[Tr
     return reads, writes
 
 
-def static_sizes(op: StructuredOp) -> list[int] | None:
+def _static_sizes(op: StructuredOp) -> list[int] | None:
     loops = op.loop_sizes
     sizes = [size for size in loops if size is not None]
     return sizes if len(sizes) == len(loops) else None
@@ -77,7 +93,7 @@ def _unbound(op: StructuredOp) -> str:
 
 
 def _structured(op: StructuredOp) -> Iterator[Finding]:
-    sizes, mac = static_sizes(op), multiply_accumulate(op)
+    sizes, mac = _static_sizes(op), multiply_accumulate(op)
     if sizes is None:
         if mac is not None:
             raise op.error(f"cannot be costed, since {_unbound(op)} is dynamic and does not follow from the inputs")
@@ -88,14 +104,10 @@ def _structured(op: StructuredOp) -> Iterator[Finding]:
         return
     body = [inner for top in op.body.block.ops for inner in top.walk()]
     yield from (Skipped("no cost is known for it", it.name, points) for it in body if operations_of(it) is None)
-    try:
-        workload = mac and recognise(op.maps, mac, sizes)
-    except ValueError as error:
-        workload = None
-        yield Assumed(f"'{op.name}' is costed as other work and not mapped, since {error}")
+    workload = mac and (yield from recognise(op, [op.maps[at] for at in (mac.left, mac.right, -1)], sizes))
     loads = [(points, inner.results[0].type) for inner in body if inner.name in LOADS]
     if mac and workload:
-        yield Contraction(workload, read_initial_output=not is_uniform(op.outputs[0]))
+        yield Contraction(workload, read_initial_output=not _is_uniform(op.outputs[0]))
         # A MAC unit widens its operands as a matter of course.
         extra = count_operations((inner for inner in body if inner not in mac.ops), points)
         yield Streamed(work({kind: count for kind, count in extra.items() if kind != "convert"}, loads), "beside_macs")

@@ -8,7 +8,7 @@ from ....dialects._slicing import mixed
 from ....dialects.scf import ForallOp, ForOp, IfOp, IndexSwitchOp, ParallelOp, WhileOp
 from ....ir import Operation, Value
 from ..findings import Finding, Repeat, each_once
-from ..trips import Bound, bound_of, branches, loop, trips
+from ..trips import NO_TRIP_COUNT, Bound, bound_of, branches, loop, trips
 
 
 def _trips(*bounds: int | Value) -> int | None:
@@ -36,5 +36,5 @@ def describe(op: Operation) -> list[Finding] | None:
         case IfOp() | IndexSwitchOp():
             return branches(op)
         case WhileOp():
-            return each_once(op, "has no constant trip count, so its body is counted once")
+            return each_once(op, NO_TRIP_COUNT)
     return [Repeat(op.regions[0])] if op.name == "scf.execute_region" else None

@@ -165,3 +165,20 @@ def test_sizes_that_disagree_are_refused():
     assert cost(text, sizes="a=4x8,c=4x8").macs == 4 * 8 * 8
     with pytest.raises(DiagnosticError, match="in.mlir:2:.*linalg.matmul"):
         cost(text, sizes="a=4x8,c=6x8")
+
+
+def test_dynamic_sizes_follow_a_call():
+    arguments, types = "%x: tensor<?x2x4xf32>, %w: tensor<4x4xf32>", "(tensor<?x2x4xf32>, tensor<4x4xf32>) -> ()"
+    text = main(f"call @layers(%x, %w) : {types}", arguments) + main(DYNAMIC_LINALG, arguments).replace(
+        "@main", "@layers"
+    )
+    report = cost(text, sizes="batch=5")
+    assert (report.macs, report.uncounted) == (2 * (5 * 2 * 4 * 4), ())
+
+
+def test_a_bound_made_of_many_values_is_not_traced_for_ever():
+    dims, lines = [f"d{at}" for at in range(30)], ["%v0 = arith.addi %n, %n : index"]
+    for at in range(10):
+        total = f"affine_map<({', '.join(dims)}) -> ({' + '.join(dims)})>"
+        lines.append(f"%v{at + 1} = affine.apply {total}({', '.join([f'%v{at}'] * 30)})")
+    assert runs(main("\n".join([*lines, f"scf.for %i = %n to %v10 step %n {{ {UNIT} }}"]))) == 1

@@ -4,7 +4,7 @@ import pytest
 
 from stair.costmodel import search
 from stair.dialects.cost import ReportOp
-from stair.ir import DiagnosticError
+from stair.ir import DiagnosticError, equivalent
 from stair.parser import parse, parse_file
 from stair.passes import cost_hooks, estimate, run_pipeline
 from stair.passes.costing import mapping
@@ -68,6 +68,11 @@ def test_an_edit_voids_the_proof(old, new):
     text = mapped(UNMAPPED)
     assert only_layer(text)["optimal"]
     assert not only_layer(text.replace(old, new))["optimal"]
+
+
+def test_a_stored_proof_still_counts():
+    sample = parse_file(Path(__file__).parents[2] / "released" / "dataflow.mlir")
+    assert estimate(sample, "full", effort=0).layers[-1].optimal
 
 
 def test_a_partial_mapping_keeps_its_loops_and_comments():
@@ -189,3 +194,40 @@ def test_the_hook_writes_each_cost_beside_its_op():
     shares = [float(remark.partition("(")[2].partition("%")[0]) for remark in remarks.values()]
     assert sum(shares) == pytest.approx(100, abs=0.5)
     assert estimate(parse(text), "gemmini").totals() == report.totals()
+
+
+def test_the_hook_writes_what_was_assumed_and_what_belongs_to_no_op():
+    module = parse('%a = arith.constant 1.0 : f32\n%b = math.exp %a : f32\ncost.assumed "two\\0Alines"')
+    report = estimate(module, "gemmini")
+    text = to_text(module, hooks=cost_hooks(module, report))
+    assert len(report.assumptions) == 3
+    assert all(f"// Assumed: {sentence}\n" in text for sentence in ("two\\nlines", *report.assumptions[1:]))
+    assert "(100.0%)" in text
+    assert equivalent(parse(text), module)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (UNMAPPED.replace("M = 8", f"M = {2**41}"), "the size of M is above the limit"),
+        (UNMAPPED.replace("= 8", f"= {2**40}"), "at most 1.3e.30 MACs"),
+        (UNMAPPED.replace("[M = 8", f"[{''.join(f'D{at} = 1, ' for at in range(5000))}M = 8"), "at most 16 dimensions"),
+        (UNMAPPED.replace('["M"]', str([f"D{at}" for at in range(99)]).replace("'", '"')), "at most 64 dimensions"),
+        (
+            UNMAPPED.replace("  dataflow.c", "".join(f"dataflow.memory @L{at}\n" for at in range(500)) + "dataflow.c"),
+            "to 32 levels",
+        ),
+        (
+            f"""func.func @main(%a: tensor<{2**41}xf32>, %c: tensor<f32>) {{
+              %r = linalg.dot ins(%a, %a : tensor<{2**41}xf32>, tensor<{2**41}xf32>)
+                  outs(%c : tensor<f32>) -> tensor<f32>
+              return
+            }}{UNMAPPED}""",
+            "'linalg.dot' is too large to cost: the size of K is above the limit",
+        ),
+    ],
+    ids=["size", "MACs", "dimensions", "listed dimensions", "levels", "in a program"],
+)
+def test_past_a_limit_the_cost_is_refused(text, message):
+    with pytest.raises(DiagnosticError, match=message):
+        estimate(parse(text))
