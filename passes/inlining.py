@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from graphlib import CycleError, TopologicalSorter
+from collections.abc import Iterable, Iterator
+from graphlib import TopologicalSorter
 from typing import NamedTuple
 
 from ..dialects import cf
 from ..dialects.func import CallOp, FuncOp, ReturnOp
 from ..ir import Block, GraphRegions, Operation, SingleBlock, Symbols
 from ..ir.collector import collector_paused
+from ..ir.nesting import Steps, run_nested
 from .dead_code import erase_unreferenced, is_private
 
 
@@ -39,15 +40,30 @@ def _is_inlinable(function: FuncOp) -> bool:
 
 
 def _recursive(callees: dict[FuncOp, list[FuncOp]]) -> set[FuncOp]:
-    """Enough functions to break every cycle of calls: all those of one cycle after another."""
-    found: set[FuncOp] = set()
-    while True:
-        try:
-            TopologicalSorter({caller: called for caller, called in callees.items() if caller not in found}).prepare()
-        except CycleError as cycle:
-            found.update(cycle.args[1])
-        else:
-            return found
+    """The functions that lie on a cycle of calls, by Kosaraju's two searches."""
+    callers: dict[FuncOp, list[FuncOp]] = {function: [] for function in callees}
+    for caller, called in callees.items():
+        for callee in called:
+            callers[callee].append(caller)
+    finished = [function for group in _reached_in_turn(callees, callees) for function in group]
+    cycles = (group for group in _reached_in_turn(reversed(finished), callers) if len(group) > 1)
+    return {function for function, called in callees.items() if function in called}.union(*cycles)
+
+
+def _reached_in_turn(starts: Iterable[FuncOp], edges: dict[FuncOp, list[FuncOp]]) -> Iterator[list[FuncOp]]:
+    """For each start, the functions that it is the first to reach, in post-order."""
+    seen: set[FuncOp] = set()
+
+    def visit(function: FuncOp, group: list[FuncOp]) -> Steps:
+        if function not in seen:
+            seen.add(function)
+            for following in edges[function]:
+                yield visit(following, group)
+            group.append(function)
+
+    for start in starts:
+        run_nested(visit(start, group := []))
+        yield group
 
 
 class _Body(NamedTuple):

@@ -29,6 +29,8 @@ def _steps(item: str | Pass) -> list[Step]:
         return parse_pipeline(item)
     if isinstance(item, type):
         raise TypeError(f"a pipeline takes an instance of a pass's class, such as {item.__name__}()")
+    if not callable(item):
+        raise TypeError(f"a pass is text, or a callable such as a function or a set of rules' `apply`, not {item!r}")
     named = getattr(item, "func", item)
     return [Step(getattr(named, "__name__", type(named).__name__), item)]
 
@@ -41,7 +43,9 @@ def run_pipeline(
     after_each: Callable[[PassRun], object] | None = None,
 ) -> list[PassRun]:
     """Change a module in place by passes, given as text, as callables, or as a list of either."""
-    items = [pipeline] if isinstance(pipeline, str) or callable(pipeline) else pipeline
+    if not isinstance(module, Operation):
+        raise TypeError(f"a pipeline runs on an op, such as `parse` gives, not on a {type(module).__name__}")
+    items = pipeline if isinstance(pipeline, Iterable) and not isinstance(pipeline, str) else [pipeline]
     runs = []
     for name, run in [step for item in items for step in _steps(item)]:
         start = time.perf_counter()

@@ -17,6 +17,8 @@ P = TypeVar("P", bound=Callable[..., Any])
 _GROUP = "stair.passes"
 _QUOTED = r""""[^"]*"|'[^']*'"""
 _PASS = re.compile(rf"""\s*([\w.-]+)\s*(?:\{{((?:{_QUOTED}|[^{{}}"'])*)\}})?\s*(?:,(?=\s*\S)|\Z)""")
+# As mlir-opt writes them: `builtin.module(cse)`.
+_NESTED = re.compile(r"\s*[\w.]+\(")
 _OPTION = re.compile(rf"([^\s,=]+)(?:\s*=\s*({_QUOTED}|[^\s,]*))?")
 _registered: dict[str, Callable[..., Any]] = {}
 
@@ -108,6 +110,8 @@ def parse_pipeline(text: str) -> list[Step]:
     while text[position:].strip():
         found = _PASS.match(text, position)
         if found is None:
+            if _NESTED.match(text, position):
+                raise source.error(position, "passes run on the whole module, so list them with no op around them")
             raise source.error(position, "expected a pass such as 'cse' or 'map{arch=eyeriss}', then ',' or the end")
         steps.append(_step(source, found))
         position = found.end()

@@ -200,6 +200,8 @@ class _Driver:
                 continue
             self._count(op, rule)
             if outcome is not True and outcome is not op:
+                if not _is_replacement(outcome):
+                    raise TypeError(f"the rule '{_name(rule)}' gave {outcome!r}, not a value, a list of them or an op")
                 rewriter.replace(op, outcome)
                 return True
             self.worklist.with_effects.clear()
@@ -219,6 +221,12 @@ class _Driver:
             raise op.error(
                 f"is still being rewritten after {self.limit} rewrites; these rules do not converge: {names}"
             )
+
+
+def _is_replacement(outcome: object) -> bool:
+    if isinstance(outcome, Value | Operation):
+        return True
+    return isinstance(outcome, Sequence) and all(isinstance(item, Value) for item in outcome)
 
 
 def _is_for(entry: _Entry, op: Operation) -> bool:

@@ -17,8 +17,6 @@ from .casts import (
     TruncIOp,
     UIToFPOp,
 )
-
-# Not public, but the back ends list them.
 from .comparisons import FLOAT_PREDICATES as FLOAT_PREDICATES
 from .comparisons import INTEGER_PREDICATES as INTEGER_PREDICATES
 from .comparisons import CmpFOp, CmpIOp, SelectOp

@@ -38,6 +38,8 @@ class ConstantOp(Operation, name="arith.constant"):
     def of(number: float, type: Type) -> ConstantOp:
         """This number, or for a shaped type this number in every element."""
         element = element_type(type)
+        if not isinstance(element, FloatType) and number % 1 != 0:
+            raise ValueError(f"{number} is not a whole number, so it cannot have type {type}")
         scalar = FloatAttr(number, element) if isinstance(element, FloatType) else IntegerAttr(int(number), element)
         if not isinstance(type, ShapedType):
             return ConstantOp(scalar)

@@ -10,6 +10,7 @@ from attrs import evolve
 from ...ir import (
     AffineMap,
     Constraint,
+    Discardable,
     Grammar,
     MemRefType,
     Misread,
@@ -332,7 +333,7 @@ class ReshapeOp(Operation, name="memref.reshape"):
     """The same elements in the shape that another memref lists."""
 
     source, shape, result = Operand(MemRefType), Operand(_SIZES), Result(MemRefType)
-    format = "$source($shape) : functional-type"
+    traits, format = (Discardable,), "$source($shape) : functional-type"
 
     def verify(self) -> None:
         _check_no_layouts(self)

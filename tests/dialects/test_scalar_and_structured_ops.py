@@ -9,7 +9,7 @@ from stair.dialects import arith, func, linalg, math, tensor
 from stair.dialects.builtin import ModuleOp
 from stair.dialects.linalg.named import NamedOp, maps_of, window_count
 from stair.dialects.linalg.scalars import ARITY
-from stair.ir import AffineMap, Block, Builder, DiagnosticError, TensorType, f32, verify
+from stair.ir import AffineMap, Block, Builder, DiagnosticError, IntegerAttr, TensorType, f32, i32, verify
 from stair.ir.registry import OPERATIONS
 from stair.parser import parse
 from stair.printer import to_text
@@ -171,6 +171,12 @@ def test_every_op_class_is_public():
     for dialect in (arith, math, tensor, linalg):
         kinds = OPERATIONS.of_dialect(dialect.__name__.rpartition(".")[2]).values()
         assert {kind.__name__ for kind in kinds} <= set(dialect.__all__)
+
+
+def test_a_constant_is_not_rounded_to_fit_an_integer():
+    assert arith.ConstantOp.of(2.0, i32).value == IntegerAttr(2, i32)
+    with pytest.raises(ValueError, match="not a whole number"):
+        arith.ConstantOp.of(1.5, i32)
 
 
 def test_a_pack_is_built_and_undone(mlir_opt):

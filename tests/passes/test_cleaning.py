@@ -1,6 +1,8 @@
 """canonicalize, cse, dce and inline on programs with regions, branches and calls."""
 
+import random
 from collections import Counter
+from itertools import product
 
 import pytest
 
@@ -137,6 +139,7 @@ def test_dce_keeps_effects_and_comments():
       %b = linalg.fill ins(%a : i32) outs(%t : tensor<2xi32>) -> tensor<2xi32>
       linalg.fill ins(%x : i32) outs(%m : memref<2xi32>)
       %c = "unknown"() : () -> i32
+      %d = memref.reshape %m(%m) : (memref<2xi32>, memref<2xi32>) -> memref<?x?xi32>
       return
     ^spin:
       cf.br ^spin
@@ -198,6 +201,20 @@ def test_inline_leaves_only_the_calls_that_it_must(mlir_opt):
     ]
     assert "@square" not in text
     assert "  // Square it.\n  %squared = arith.muli %x, %x : i32\n" in text
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_inline_keeps_just_the_calls_to_recursive_functions(seed):
+    chance, names = random.Random(seed), range(7)
+    callees = {name: chance.sample(names, chance.choice([0, 1, 1, 2])) for name in names}
+    reached = {name: set(callees[name]) for name in names}
+    for between, name in product(names, names):
+        if between in reached[name]:
+            reached[name] |= reached[between]
+    bodies = {name: " ".join(f"call @f{callee}() : () -> ()" for callee in callees[name]) for name in names}
+    text = after("inline", "\n".join(f"func.func @f{name}() {{ {body} return }}" for name, body in bodies.items()))
+    called = {op.callee for op in parse(text).walk() if op.name == "func.call"}
+    assert called == {f"f{name}" for name in names if name in reached[name]}
 
 
 def calls(depth, fan_out):

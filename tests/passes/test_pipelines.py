@@ -5,7 +5,7 @@ from attrs import frozen
 
 from stair import ir
 from stair.parser import parse
-from stair.passes import register_pass, run_pipeline
+from stair.passes import Rules, register_pass, run_pipeline
 
 TEXT = "func.func @f() {\n  return\n}"
 
@@ -46,6 +46,13 @@ def test_a_class_is_not_taken_for_its_instance():
         run_pipeline(parse(TEXT), [Drop])
 
 
+def test_what_is_no_pass_or_no_module_is_named():
+    with pytest.raises(TypeError, match="rules' `apply`"):
+        run_pipeline(parse(TEXT), Rules())
+    with pytest.raises(TypeError, match="not on a str"):
+        run_pipeline(TEXT, "cse")
+
+
 def test_the_pass_that_breaks_the_module_is_named():
     with pytest.raises(ir.DiagnosticError, match="1:1: error: after the pass 'drop': 'func.func' has an empty block"):
         run_pipeline(parse(TEXT), "stamp{key=x},drop{op-name=func.return}")
@@ -62,6 +69,7 @@ def test_the_pass_that_breaks_the_module_is_named():
         ("stamp{key=x key=y}", "'key' is given twice"),
         ("stamp{key}", "'key' needs a value"),
         ("stamp{key=x", "expected a pass"),
+        ("stamp{key=x},func.func(cse)", "1:14: error: passes run on the whole module"),
     ],
 )
 def test_a_bad_pipeline_runs_nothing(pipeline, message):

@@ -59,6 +59,14 @@ def test_a_rule_needs_a_target():
         Rules().add(lambda op: None)
 
 
+def test_a_rule_that_gives_no_replacement_is_named():
+    def listed(op: arith.MulIOp):
+        return [arith.AddIOp(op.lhs, op.lhs)]
+
+    with pytest.raises(TypeError, match="the rule 'listed' gave"):
+        Rules({arith.MulIOp: listed}).apply(parse(DOUBLING))
+
+
 def test_only_what_is_inside_the_root_changes():
     module = parse("""
     func.func @f(%c: i1, %x: i32) {
