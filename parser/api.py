@@ -29,6 +29,13 @@ SYNTAXES = {
     "gaalop": _Syntax(".clu", r"#pragma\b|[?:!]?[A-Za-z_]\w*+(?<!return)\s*+(?:=(?s:[^;<]*+);|;)", ("algebra",)),
     "mlir": _Syntax(".mlir", ""),
 }
+# What is often brought by mistake.
+_OTHER_FORMATS = {
+    "ML\udcefR": "this is MLIR bytecode; turn it into text with mlir-opt or stablehlo-translate",
+    r"HloModule\s": "this is XLA's HLO; take StableHLO from JAX with jit(f).lower(...).as_text(), without compile()",
+    r'\{\s*"base_code"': "this is Paddle's saved program; load it in Paddle, and give Stair the text of str(program)",
+    r"(?s).{0,15}\x00": "this is a binary file, or text in UTF-16; Stair reads text in UTF-8",
+}
 
 
 def detect_syntax(text: str, filename: str) -> str:
@@ -47,8 +54,9 @@ def parse(
     if "\r" in text:
         text = text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
     source = Source(text, filename)
-    if "\0" in text[:4]:
-        raise source.error(0, "this is not text in UTF-8; if it is UTF-16 or MLIR bytecode, convert it first")
+    for opening, advice in _OTHER_FORMATS.items():
+        if re.match(opening, text):
+            raise source.error(0, advice)
     syntax = syntax or detect_syntax(text, filename)
     if syntax not in SYNTAXES:
         raise DiagnosticError(f"there is no syntax '{syntax}'{did_you_mean(syntax, SYNTAXES)}")

@@ -111,6 +111,22 @@ def test_a_bracket_that_closes_later_is_not_blamed():
     assert not error.notes
 
 
+@pytest.mark.parametrize(
+    ("data", "name"),
+    [
+        (b"ML\xefR\x0dMLIR22\x00", "MLIR bytecode"),
+        (b"HloModule jit_f, entry_computation_layout={()->f32[]}", "XLA's HLO"),
+        (b'{"base_code":{"magic":"pir"}}', "Paddle's saved program"),
+        ("module {}".encode("utf-16"), "UTF-16"),
+        (b"PK\x03\x04\x14\x00", "a binary file"),
+    ],
+)
+def test_another_format_is_named(tmp_path, data, name):
+    (tmp_path / "model").write_bytes(data)
+    with pytest.raises(DiagnosticError, match=name):
+        parse_file(tmp_path / "model")
+
+
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(DiagnosticError, match="cannot read .*absent.mlir"):
         parse_file(tmp_path / "absent.mlir")
