@@ -223,6 +223,8 @@ def cases():
     yield "arange", [1, 200, 2], {}, np.arange(1, 200, 2)
     yield "full_with_tensor", [1.5, [2, 3]], {}, np.full((2, 3), 1.5, np.float32)
     yield "full_with_tensor", [[2, 3], 1.5], {}, np.full((2, 3), 1.5, np.float32)
+    yield "full_with_tensor", [[4], [7]], {}, np.full(4, 7)
+    yield "full_with_tensor", [[7], [4]], {}, np.full(4, 7)
 
 
 CASES = list(cases())

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from .....ir import FloatType, IntegerType, f64, i64
+from .....ir import FloatType, IntegerType, TensorType, f64, i64
 from ... import emit
 from ...emit import MAX_FOLDED, Scalar, Tensor
 from .table import Call, rule
@@ -33,9 +33,23 @@ def _full_like(call: Call) -> Tensor:
 @rule("full_with_tensor")
 def _full_with_tensor(call: Call) -> Tensor:
     """Release 2.6 puts the shape first, and later ones the value."""
-    has_value_last = isinstance(call.tensors(1)[0].element, FloatType) or sum(it.size for it in call.tensors(0)) != 1
-    shape, value = (0, 1) if has_value_last else (1, 0)
+    readings = [(shape, value) for shape, value in ((1, 0), (0, 1)) if _can_fill(call, shape, value)]
+    if len(readings) == 2:
+        # Two single integers: only the result's type tells which is the length.
+        readings.sort(key=lambda reading: not _is_declared_length(call, call.tensors(reading[0])[0]))
+    if not readings:
+        raise ValueError("needs one value, and a shape of integers")
+    shape, value = readings[0]
     return _filled(call, call.integers("shape", shape), call[value])
+
+
+def _can_fill(call: Call, shape: int, value: int) -> bool:
+    is_one_value = isinstance(call.op.operands[value].type, TensorType) and call[value].size == 1
+    return is_one_value and not any(isinstance(part.element, FloatType) for part in call.tensors(shape))
+
+
+def _is_declared_length(call: Call, length: Tensor) -> bool:
+    return length.splat is not None and call.declared.shape == (length.splat.known,)
 
 
 @rule("full_int_array")
