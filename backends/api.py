@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from ..ir import DiagnosticError, Operation, Symbols, verify
@@ -15,8 +16,6 @@ BACKENDS = ("interpreter", "opencl", "cuda")
 TARGETS = ("opencl", "cuda")
 _FRONT_ENDS = frozenset(("stablehlo", "chlo", "pd_op", "pir"))
 _ALGEBRA = frozenset(("ga", "gapp"))
-_DEVICE_OPTIONS = ("device", "processor", "max_steps")
-_ALGEBRA_OPTIONS = ("style", "effort")
 
 
 def load(
@@ -27,14 +26,14 @@ def load(
     The module is left as it is, and later changes to it do not reach the function.
     """
     check_choice("backend", backend, BACKENDS)
-    copy, taker = _lowered_copy(module, name), f"the backend '{backend}'"
-    is_algebra = _uses_algebra(copy, name)
+    _check_module(module, name)
+    is_algebra, taker = _uses_algebra(module, name), f"the backend '{backend}'"
     if backend == "interpreter":
-        check_options(taker, options, ["max_steps"])
-    elif is_algebra:
-        check_options(f"for a function of multivectors, {taker}", options, _DEVICE_OPTIONS + _ALGEBRA_OPTIONS)
+        check_options(taker, options, ["max_steps", "sizes"])
     else:
-        check_options(f"for a function of tensors, {taker}", options, [*_DEVICE_OPTIONS, "tune"])
+        _check_kernel_options(taker, options, is_algebra, ["device", "max_steps", *([] if is_algebra else ["tune"])])
+    copy = module.clone()
+    lower_front_ends(copy, options.pop("sizes", ""))
     if is_algebra:
         from . import ga
 
@@ -49,34 +48,40 @@ def load(
 def emit(module: Operation, name: str = "main", target: str = "opencl", **options: Any) -> str:
     """The source text of a function's kernels. The module is left as it is."""
     check_choice("target", target, TARGETS)
-    copy = _lowered_copy(module, name)
-    if _uses_algebra(copy, name):
+    _check_module(module, name)
+    is_algebra = _uses_algebra(module, name)
+    _check_kernel_options("emit", options, is_algebra)
+    copy = module.clone()
+    lower_front_ends(copy, options.pop("sizes", ""))
+    if is_algebra:
         from . import ga
 
-        check_options("for a function of multivectors, emit", options, ["processor", *_ALGEBRA_OPTIONS])
         return ga.emit(copy, name, target, **options)
     from .device import lowering
 
-    check_options("for a function of tensors, emit", options, ["processor"])
     return lowering.emit(copy, name, target, **options)
 
 
-def lower_front_ends(module: Operation) -> None:
+def lower_front_ends(module: Operation, sizes: str) -> None:
     """A Paddle program becomes a function only here."""
-    if any(op.dialect in _FRONT_ENDS for op in module.walk()):
-        run_pipeline(module, "to-linalg")
+    if sizes or any(op.dialect in _FRONT_ENDS for op in module.walk()):
+        from ..passes.to_linalg import to_linalg
+
+        run_pipeline(module, partial(to_linalg, sizes=sizes))
 
 
-def _lowered_copy(module: object, name: object) -> Operation:
+def _check_module(module: object, name: object) -> None:
     if not isinstance(module, Operation):
         advice = "; read it with parse() or parse_file() first" if isinstance(module, str | bytes | os.PathLike) else ""
         raise DiagnosticError(f"a module is needed, not a {type(module).__name__}{advice}")
     if not isinstance(name, str):
         raise DiagnosticError(f"a function is chosen by its name, not by a {type(name).__name__}")
     verify(module)
-    copy = module.clone()
-    lower_front_ends(copy)
-    return copy
+
+
+def _check_kernel_options(taker: str, options: Mapping[str, Any], is_algebra: bool, more: Sequence[str] = ()) -> None:
+    subject, own = ("multivectors", ["style", "effort"]) if is_algebra else ("tensors", ["sizes"])
+    check_options(f"for a function of {subject}, {taker}", options, ["processor", *own, *more])
 
 
 def _uses_algebra(module: Operation, name: str) -> bool:

@@ -15,6 +15,7 @@ from ...ir import AffineBinary, AffineConstant, AffineDim, AffineExpr, AffineMap
 
 # Addresses are 32-bit integers, so no size is larger. It also bounds an index that is only known at run time.
 MAX_SIZE = 2**31 - 1
+_MAX_DIVISIONS = 16
 
 
 @frozen(eq=False)
@@ -218,6 +219,17 @@ def as_map(subscripts: Iterable[Index], dims: Sequence[Variable]) -> AffineMap:
 
 def variables_of(subscripts: Iterable[Index]) -> list[Variable]:
     return list(dict.fromkeys(variable for subscript in subscripts for variable in subscript.variables))
+
+
+def is_involved(subscripts: Iterable[Index]) -> bool:
+    """Whether they hold so many divisions that nothing more should be built on them. Each step can double those."""
+    dividends = list(subscripts)
+    most = len(dividends) + _MAX_DIVISIONS
+    for index in dividends:
+        dividends += [atom.dividend for atom, _ in index.terms if isinstance(atom, Division)]
+        if len(dividends) > most:
+            return True
+    return False
 
 
 def stays_inside(subscripts: Sequence[Index], shape: Sequence[int | None]) -> bool:

@@ -9,11 +9,11 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from ...dialects import linalg
 from ...dialects.kernel.graph import count_of, covers, shape_of
-from ...dialects.kernel.indices import Division, Index, Subscripts, stays_inside, variables_of
+from ...dialects.kernel.indices import Subscripts, is_involved, stays_inside, variables_of
 from ...ir import Block, Operation, OpResult, Value
 from . import inlining
 from .nodes import Plan, Read
@@ -24,14 +24,8 @@ MAX_RECOMPUTATIONS = 4
 MAX_VIEW_READS = 64
 MAX_KERNEL_OPS = 256
 MAX_KERNEL_TENSORS = 64
-_MAX_DIVISIONS = 16
 _ALWAYS_SERIAL = 4096
 _is_integer_division = re.compile(r"arith\.\w*(div|rem)[su]i").fullmatch
-
-
-def _divisions(subscripts: Iterable[Index]) -> int:
-    inner = [atom.dividend for it in subscripts for atom, _ in it.terms if isinstance(atom, Division)]
-    return len(inner) + _divisions(inner) if inner else 0
 
 
 def _is_inside(read: Read) -> bool:
@@ -103,7 +97,7 @@ class Planner:
         return [read for read in reads if read.source is None]
 
     def _takes_view(self, op: Operation, read: Read) -> bool:
-        if _divisions(read.subscripts) > _MAX_DIVISIONS or (len(op.operands) > 2 and self._is_full(read.plan)):
+        if is_involved(read.subscripts) or (len(op.operands) > 2 and self._is_full(read.plan)):
             return False
         source = op.source.op if isinstance(op, RESHAPES) else op
         # Reshaping a tensor that is in memory anyway is free, and keeps subscripts plain.

@@ -46,3 +46,14 @@ def test_a_wrong_name_or_option_is_named(text, call, options, message):
 def test_a_path_or_a_text_is_no_module(call, given):
     with pytest.raises(DiagnosticError, match=r"a module is needed.*parse_file\(\)"):
         call(given)
+
+
+def test_sizes_binds_what_a_front_end_leaves_dynamic():
+    module = parse("""func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
+      %y = stablehlo.negate %x : tensor<?xf32>
+      return %y : tensor<?xf32>
+    }""")
+    with pytest.raises(DiagnosticError, match="give sizes="):
+        load(module)
+    assert load(module, sizes="batch=2")([1, 2])[0].tolist() == [-1, -2]
+    assert "tensor<7xf32>" in emit(module, sizes="batch=7")

@@ -59,6 +59,19 @@ def test_later_words_give_what_an_npz_file_lacks(run):
     assert run("in.npz", "[2, 3]")[1] == "out0: float32[2] = [0.5, 2. ]\n"
 
 
+def test_a_paddle_program_takes_its_inputs_by_name(run, tmp_path):
+    text = """{
+      (%0) = "pd_op.data" () {dtype:(pd_op.DataType)float32,name:"left",shape:(pd_op.IntArray)[-1]} : () -> ROW
+      (%1) = "pd_op.data" () {dtype:(pd_op.DataType)float32,name:"right",shape:(pd_op.IntArray)[-1]} : () -> ROW
+      (%2) = "pd_op.divide" (%0, %1) {} : (ROW, ROW) -> ROW
+      (%3) = "pd_op.fetch" (%2) {col:(Int32)0,name:"out"} : (ROW) -> ROW
+    }"""
+    (tmp_path / "f.mlir").write_text(text.replace("ROW", "builtin.tensor<-1xf32>"))
+    np.savez("in.npz", right=Y, left=X)
+    _, printed, _ = run("in.npz", "--input-syntax", "pir", "--sizes", "batch=2")
+    assert printed == "out0: float32[2] = [0.5, 2. ]\n"
+
+
 def test_memrefs_are_written_after_the_results(run):
     assert run("--function", "set", "[3, 4]", "-7")[1] == "out0: int32 = 4\narg0: int32[2] = [ 3, -7]\n"
 

@@ -30,6 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-f", "--function", default="main", metavar="NAME", help="by default main")
     parser.add_argument("-b", "--backend", default="interpreter", choices=BACKENDS, help="by default the interpreter")
     parser.add_argument("-p", "--pipeline", help="passes to run first")
+    parser.add_argument("--sizes", default="", help="dynamic sizes of StableHLO and Paddle, such as batch=8")
     parser.add_argument("--json", action="store_true", help="write the results as JSON")
     parser.add_argument("--max-steps", type=_steps, metavar="N", help="stop a run that enters more blocks than this")
 
@@ -41,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
     module = read_module(args)
     if args.pipeline:
         run_pipeline(module, args.pipeline)
-    lower_front_ends(module)
+    lower_front_ends(module, args.sizes)
     call = load(module, args.function, args.backend, max_steps=args.max_steps)
     function = find_function(module, args.function)
     parameters = function.entry.arguments

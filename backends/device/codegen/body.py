@@ -13,7 +13,7 @@ from attrs import Factory, define, evolve
 from ....dialects import arith
 from ....dialects.kernel import ComplexOp, CustomOp, IndexOp, LoadOp, ReduceOp, StoreOp
 from ....dialects.kernel.graph import Access, Graph, shape_of
-from ....dialects.kernel.indices import MAX_SIZE, Index, Subscripts, Variable, apply_map, variables_of
+from ....dialects.kernel.indices import MAX_SIZE, Index, Subscripts, Variable, apply_map, is_involved, variables_of
 from ....dialects.kernel.templates import fill
 from ....ir import AffineMap, FloatAttr, FloatType, IntegerAttr, IntegerType, Operation, Type, Value, f32, f64, index
 from . import scalars
@@ -116,7 +116,9 @@ class Body:
         if isinstance(op, StoreOp):
             self._store(op, point)
         elif isinstance(op, LoadOp | IndexOp):
-            point.values[op.result] = self._indexed(op, point)
+            known = point.values[op.result] = self._indexed(op, point)
+            if isinstance(known, Index) and is_involved([known]):
+                point.values[op.result] = self.term(op.result, point)
         elif isinstance(op, arith.ConstantOp) and isinstance(op.value, FloatAttr | IntegerAttr):
             number = scalars.literal(op.value.value, op.result.type, self.code.spelling)
             is_small_index = op.result.type == index and abs(op.value.value) <= MAX_SIZE

@@ -144,6 +144,17 @@ def test_a_product_widens_its_factors_by_their_sign(device, element, dtype):
         assert load(module, backend=backend)(x, [0] * 3)[0].tolist() == (x.astype(int) @ x[0].astype(int)).tolist()
 
 
+def test_a_long_chain_of_subscripts_stays_short(device):
+    step = "%p{1} = kernel.index [(%p{0} * 5 + %i) mod 7 + (%p{0} * 3) floordiv 4]"
+    steps = ["%p0 = kernel.index [%i]", *(step.format(at, at + 1) for at in range(40))]
+    module = one_kernel("\n".join([*steps, "%total = kernel.load %a[%i, %p40]"]), "i32", "i32")
+    rows = places = np.arange(3)
+    for _ in range(40):
+        places = (places * 5 + rows) % 7 + places * 3 // 4
+    x = np.arange(111, dtype=np.int32).reshape(3, 37)
+    assert load(module, backend="opencl")(x, [0] * 3)[0].tolist() == x[rows, places].tolist()
+
+
 FOLDS = {
     "addf": (np.add, "f4"),
     "mulf": (np.multiply, "f4"),
