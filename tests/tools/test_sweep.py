@@ -173,6 +173,13 @@ def test_released_results_still_read(capsys):
     )
 
 
+def test_a_line_that_is_cut_anywhere_is_passed_over():
+    whole = SAMPLE.read_text().splitlines()[-1]
+    line = whole.replace("net.mlir", "{n\\u00e9t}")
+    Path("sweep.jsonl").write_text("".join(f"{line[:end]}\n" for end in range(len(line))) + whole)
+    assert [result.network for result in read_results(Path("sweep.jsonl")).values()] == ["net.mlir"]
+
+
 def test_the_keys_of_a_result_are_those_that_were_promised(capsys):
     sweep(capsys)
     (record,) = map(json.loads, stored_lines())
@@ -202,6 +209,7 @@ def test_names_stay_text(name, capsys):
         ('{"version": 1}\n', "not a result"),
         ('{"version": 2}', "version 2"),
         ('{"version": 1},', "not a result"),
+        (SAMPLE.read_text().replace("null}\n", "null,}\n"), "sweep.jsonl:2:1: error: this is not a result"),
     ],
 )
 def test_another_file_is_left_alone(content, message, capsys):

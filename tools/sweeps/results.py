@@ -14,7 +14,7 @@ from ...ir import Diagnostic, DiagnosticError
 
 VERSION = 1
 FIGURES = ("macs", "energy_pj", "cycles", "edp_pj_cycles")
-_OPENING = b'{"version": '
+_OPENING = '{"version": '
 _TEXT, _DICTIONARY = validators.instance_of(str), validators.instance_of(dict)
 
 
@@ -47,16 +47,18 @@ class Result:
         return {"version": VERSION, **asdict(self)}
 
 
-def _is_cut_short(line: bytes) -> bool:
-    """Whether a write may have been interrupted here."""
-    return line[: len(_OPENING)] == _OPENING[: len(line)]
+def _is_cut_short(error: json.JSONDecodeError) -> bool:
+    """Whether a line starts as a result does, and its only fault is to end early, as an interrupted write leaves it."""
+    line = error.doc
+    ends_early = error.msg.startswith("Unterminated") or (error.msg != "Extra data" and "}" not in line[error.pos :])
+    return ends_early and line[: len(_OPENING)] == _OPENING[: len(line)]
 
 
 def _read_line(line: bytes) -> Result | None:
     try:
         record = json.loads(line)
     except (ValueError, RecursionError) as error:
-        if _is_cut_short(line) and not str(error).startswith("Extra data"):
+        if isinstance(error, json.JSONDecodeError) and _is_cut_short(error):
             return None
         record = None
     version = record.get("version") if isinstance(record, dict) else None
