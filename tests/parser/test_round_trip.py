@@ -10,12 +10,17 @@ from stair.parser import parse, parse_file
 from stair.printer import to_text
 from stair.tools.testing import assert_equivalent, assert_roundtrip, strategies
 
-BUILTIN = (Path(__file__).parent.parent / "released" / "builtin.mlir").read_text(encoding="utf-8")
+RELEASED = Path(__file__).parent.parent / "released"
+BUILTIN = (RELEASED / "builtin.mlir").read_text(encoding="utf-8")
 
 
 def holding(attributes):
     op = ir.Operation.create("any.op", attributes={"all": ir.ArrayAttr(attributes)})
     return ir.Operation.create("builtin.module", regions=[ir.Region(ir.Block(ops=[op]))])
+
+
+def test_undefined_values_mean_the_same_to_mlir(same_to_mlir):
+    same_to_mlir((RELEASED / "ub.mlir").read_text(encoding="utf-8"))
 
 
 def test_every_builtin_means_the_same_to_mlir(same_to_mlir):
@@ -198,9 +203,9 @@ def test_a_known_attribute_may_be_spelled_inside_its_dialect():
 @pytest.mark.parametrize(
     "op",
     [
-        '"memref.prefetch"(%m) <{isWrite = true, localityHint = 1 : i64, isDataCache = true}> : (memref<f32>) -> ()',
+        '"stablehlo.iota"() <{iota_dimension = 0 : i32}> : () -> tensor<4xf32>',
         '"cost.report"() <{architecture = @a, energy_pj = 1.0, cycles = 2.0}> ({}) : () -> ()',
     ],
 )
 def test_what_custom_syntax_would_change_prints_in_generic_form(op):
-    assert op.partition("(")[0] in to_text(assert_roundtrip(f'%m = "a.b"() : () -> memref<f32>\n{op}'))
+    assert op.partition("(")[0] in to_text(assert_roundtrip(op))
