@@ -181,7 +181,8 @@ def combine(kind: str, first: AffineExpr | int, second: AffineExpr | int) -> Aff
             return _expression(_OPERATORS[kind](left.value, right.value))
         if (kind, right.value) in (("+", 0), ("*", 1)):
             return left
-        if (kind, right.value) == ("*", 0):
+        # A name is kept until it is bound, since it may be undefined, or be an op's operand.
+        if (kind, right.value) == ("*", 0) and not any(isinstance(leaf, AffineName) for leaf in left.leaves()):
             return right
         if commutes and isinstance(left, AffineBinary) and left.kind == kind and isinstance(left.right, AffineConstant):
             return combine(kind, left.left, combine(kind, left.right, right))

@@ -6,13 +6,16 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from .attributes import DenseArrayAttr
 from .blocks import Block, Region
 from .definition import Definition
 from .diagnostics import Diagnostic, DiagnosticError, counted
+from .fields import SEGMENTS
 from .locations import UNKNOWN_LOCATION, Location
 from .registry import OPERATIONS
 from .terms import Attribute, Printable, Type
 from .trivia import Comments, FileInfo
+from .types import i32
 from .values import OpResult, Value
 
 if TYPE_CHECKING:
@@ -96,9 +99,12 @@ class Operation(Printable, metaclass=_Slotted):
         kind = OPERATIONS.find(name) or Operation
         op = object.__new__(kind)
         inherent, extra = dict(properties) if properties else {}, dict(attributes) if attributes else {}
+        operands = tuple(operands)
         if kind.definition is not None:
             kind.definition.settle(inherent, extra)
-        op._assemble(name, tuple(operands), types, inherent, extra, tuple(regions), tuple(successors), location)
+            if kind.definition.has_segments and not operands:
+                inherent.setdefault(SEGMENTS, DenseArrayAttr(i32, (0,) * len(kind.definition.operands)))
+        op._assemble(name, operands, types, inherent, extra, tuple(regions), tuple(successors), location)
         return op
 
     def _assemble(
