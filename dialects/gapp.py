@@ -6,7 +6,6 @@ of numbers, built to be multiplied.
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -34,7 +33,7 @@ from ..ir import (
     kinds,
 )
 from ..ir.diagnostics import counted
-from .ga.families import FLOATS, NUMBERS
+from .ga.families import FLOATS, NUMBERS, check_finite
 from .ga.scalars import FUNCTIONS
 from .ga.types import MultivectorType, scalar_of, width_of
 
@@ -55,6 +54,7 @@ __all__ = [
 
 # How the name of a temporary starts, in a listing.
 TEMPORARY = "tempmv"
+_INDEX = "-?[0-9]{1,12}"
 
 
 class Selector(NamedTuple):
@@ -97,15 +97,16 @@ class VectorType(_Numbers):
 
 
 def _selector(attribute: Attribute) -> Selector | None:
-    is_selector = isinstance(attribute, StringAttr) and re.fullmatch(r"-?[0-9]{1,12}", attribute.value)
-    return Selector.read(attribute.value) if isinstance(attribute, StringAttr) and is_selector else None
+    if isinstance(attribute, StringAttr) and re.fullmatch(_INDEX, attribute.value):
+        return Selector.read(attribute.value)
+    return None
 
 
 _SELECTOR = kinds.Kind(
     "a selector",
     lambda selector: StringAttr(str(selector)),
     _selector,
-    Grammar("start: INDEX\nINDEX: /-?[0-9]{1,12}/", "a selector", start=Selector.read),
+    Grammar(f"start: INDEX\nINDEX: /{_INDEX}/", "a selector", start=Selector.read),
     lambda selector, _: str(selector),
 )
 _SELECTORS: kinds.Kind[tuple[Selector, ...]] = kinds.as_kind(kinds.list_of(_SELECTOR))
@@ -164,10 +165,6 @@ class Instruction(Operation):
                 name = f"'{value.name}'" if value.name else value.type
                 raise self.error(f"uses the index {slot}, and {name} has {counted(size, 'slot')}")
 
-    def check_finite(self, numbers: Sequence[float]) -> None:
-        if not all(map(math.isfinite, numbers)):
-            raise self.error("needs finite numbers")
-
 
 class AssignInputsVectorOp(Instruction, name="gapp.assign_inputs_vector"):
     """Gathers floats, and the coefficients of `!ga.mv` values, in one vector."""
@@ -210,7 +207,7 @@ class AssignMvOp(Instruction, name="gapp.assign_mv"):
 
     def verify(self) -> None:
         super().verify()
-        self.check_finite(self.values)
+        check_finite(self, self.values, f64)
         if len(self.slots) != len(self.values):
             raise self.error(f"has {counted(len(self.values), 'number')} for {counted(len(self.slots), 'slot')}")
 
@@ -286,7 +283,7 @@ class SetVectorOp(Instruction, name="gapp.set_vector"):
             if isinstance(piece, tuple):
                 self.check_slots(piece[0], [selector.slot for selector in piece[1]])
             else:
-                self.check_finite([piece])
+                check_finite(self, [piece], f64)
         if (length := length_of(self.pieces)) != shape_of(self.result).size:
             raise self.error(f"has {counted(length, 'number')} for a {self.result.type}")
 

@@ -75,12 +75,11 @@ class _Reader:
         return self._define(name, gapp.AssignInputsVectorOp(block.arguments, gapp.VectorType(len(inputs), f64)))
 
     def reset(self, name: Token, size: Token | None) -> Operation:
-        slots = int(size) if size else 1 << (self._algebra or find_algebra(_DEFAULT_ALGEBRA)).dimension
+        default = find_algebra(_DEFAULT_ALGEBRA)
+        slots = int(size) if size else 1 << (self._algebra or default).dimension
         if slots > 1 and self._algebra is None:
-            default = find_algebra(_DEFAULT_ALGEBRA)
-            self._algebra = (
-                default if slots == 1 << default.dimension else find_algebra(f"Cl({slots.bit_length() - 1})")
-            )
+            dimension = slots.bit_length() - 1
+            self._algebra = default if dimension == default.dimension else find_algebra(f"Cl({dimension})")
         if self._algebra is not None and slots not in (1, blades := 1 << self._algebra.dimension):
             raise ValueError(f"'{name}' has {slots} slots, and the algebra '{self._algebra.name}' has {blades} blades")
         return self._define(name, gapp.ResetMvOp(gapp.MvType(slots, f64)))
@@ -133,11 +132,10 @@ class _Reader:
         algebra = self._algebra or find_algebra(_DEFAULT_ALGEBRA)
         slots = [slot for slot in self._written.get(storage, ()) if slot < gapp.shape_of(storage).size]
         try:
-            return self._builder(
-                gapp.ReadOp(storage, MultivectorType.holding(algebra, map(algebra.blade_at, slots), f64))
-            )
+            type = MultivectorType.holding(algebra, map(algebra.blade_at, slots), f64)
         except ValueError as error:
             raise self._builder.location.error(str(error)) from None
+        return self._builder(gapp.ReadOp(storage, type))
 
     def read(self) -> Operation:
         text, block, start = self._source.text, self._builder.block, SourceLocation(self._source, 0)

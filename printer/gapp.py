@@ -104,9 +104,8 @@ class _ListingPrinter(BasePrinter):
     def _instruction(self, op: Operation) -> str:
         match op:
             case gapp.AssignInputsVectorOp():
-                return (
-                    f"assignInputsVector {self.text(op.result)} = [{_joined(filter(None, map(self.text, op.inputs)))}]"
-                )
+                inputs = _joined(filter(None, map(self.text, op.inputs)))
+                return f"assignInputsVector {self.text(op.result)} = [{inputs}]"
             case gapp.ResetMvOp():
                 return f"resetMv {self._selection(op.result, [gapp.shape_of(op.result).size])}"
             case gapp.AssignMvOp():

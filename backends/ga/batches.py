@@ -43,7 +43,10 @@ def _converted(item: Any, type: Type) -> Array:
         raise ValueError(
             f"its last axis takes {counted(width_of(type), 'coefficient')}, and the shape is {array.shape}"
         )
-    return array.astype(dtype, copy=False)
+    if array.dtype == dtype:
+        return array
+    with np.errstate(over="ignore"):
+        return array.astype(dtype)
 
 
 def _checked(item: Any, parameter: BlockArgument) -> Array:

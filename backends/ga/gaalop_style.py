@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from itertools import count
@@ -9,6 +10,7 @@ from itertools import count
 from ...dialects import gapp
 from ...dialects.func import FuncOp
 from ...dialects.ga import MultivectorType
+from ...dialects.ga.families import F32_OVERFLOW
 from ...dialects.ga.types import scalar_of
 from ...dialects.gapp import Selector
 from ...ir import Type, Value, f32, f64
@@ -82,7 +84,8 @@ class _Writer:
         return name
 
     def _constant(self, value: float) -> str:
-        return literal(value, self._scalar, OPENCL).text
+        overflows = self._scalar == f32 and abs(value) >= F32_OVERFLOW
+        return literal(value * math.inf if overflows else value, self._scalar, OPENCL).text
 
     def _declare(self, name: str, width: int, value: str) -> str:
         name = self.fresh(name)

@@ -14,6 +14,7 @@ from ...ir import Misread, did_you_mean
 Rational = int | Fraction
 MAX_DIMENSION = 32
 MAX_CONTRACTIONS = 1 << 14
+_CACHED_VECTORS = 14
 
 
 def positions(blade: int) -> Iterator[int]:
@@ -25,6 +26,10 @@ def positions(blade: int) -> Iterator[int]:
 def blade_order(blade: int) -> tuple[int, tuple[int, ...]]:
     """Sorts by grade, and then by the positions of the vectors."""
     return blade.bit_count(), tuple(positions(blade))
+
+
+def blades_of_grade(dimension: int, grade: int) -> Iterator[int]:
+    return map(sum, combinations([1 << at for at in range(dimension)], grade))
 
 
 def swap_mask(blade: int) -> int:
@@ -60,7 +65,7 @@ class Algebra:
         self.units = sum(vector for vector, square in squares.items() if abs(square) == 1)
         self.negative_units = sum(vector for vector, square in squares.items() if square == -1)
         self._hash = hash((self.basis, self.gram))
-        self.contract = lru_cache(maxsize=1 << 14)(self._contract)
+        self.contract = lru_cache(maxsize=1 << _CACHED_VECTORS)(self._contract)
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Algebra) and (self.basis, self.gram) == (other.basis, other.gram))
@@ -123,9 +128,10 @@ class Algebra:
         return terms
 
     @cached_property
-    def is_oblique(self) -> bool:
-        """Whether some basis vector contracts with more than one, which makes products of blades long."""
-        return any(partners.bit_count() > 1 for partners in self.partners)
+    def has_short_products(self) -> bool:
+        """Whether no vector has several partners, and so few are coupled that all their products stay in the cache."""
+        is_oblique = any(partners.bit_count() > 1 for partners in self.partners)
+        return not is_oblique and self.coupled_to(self.pseudoscalar).bit_count() <= _CACHED_VECTORS
 
     @cached_property
     def pseudoscalar_square(self) -> Rational:
@@ -140,9 +146,6 @@ class Algebra:
             square *= (-1) ** at * pivot
             rows = [[own - row[0] / pivot * other for own, other in zip(row[1:], rest, strict=True)] for row in rows]
         return square
-
-    def blades_of_grade(self, grade: int) -> Iterator[int]:
-        return map(sum, combinations([1 << at for at in range(self.dimension)], grade))
 
     def blade_name(self, blade: int) -> str:
         return "^".join(self.basis[at] for at in positions(blade)) or "1"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from fractions import Fraction
 from functools import lru_cache
@@ -24,6 +25,7 @@ _NAMED = {
     "ccga": "e1 e2 " + " ".join(f"eo{k}:ei{k} ei{k}:eo{k}" for k in range(1, 8)),
     "qga": "e1 e2 e3 einfx:e0x einfy:e0y einfz:e0z e0x:einfx e0y:einfy e0z:einfz",
 }
+_MAX_DENOMINATOR_DIGITS = 40
 _RESERVED = ("all", "even", "odd", "grade")
 _SIGNATURE = re.compile(r"cl\(\s*(\d{1,9})\s*(?:,\s*(\d{1,9})\s*)?(?:,\s*(\d{1,9})\s*)?\)", re.I)
 _NUMBER = re.compile(r"[-+]?(?:(?:\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:[eE][-+]?\d{1,2})?|\d{1,30}/0*[1-9]\d{0,29})")
@@ -32,6 +34,8 @@ _NUMBER = re.compile(r"[-+]?(?:(?:\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:[eE][-+]?\d{
 @lru_cache(maxsize=64)
 def find_algebra(name: str) -> Algebra:
     """The algebra for a name such as "cga", for "Cl(3,0,1)", or for "gram(a, b; 0 -1; -1 0)"."""
+    if not isinstance(name, str):
+        raise ValueError(f"an algebra is named by a string such as 'cga' or 'Cl(3,0,1)', not by {name!r}")
     if name in _NAMED:
         return _from_words(name, _NAMED[name].split())
     if signature := _SIGNATURE.fullmatch(name):
@@ -79,6 +83,8 @@ def _from_gram(name: str, text: str) -> Algebra:
     gram = [[_number(entry) for entry in row] for row in rows]
     if gram != [list(column) for column in zip(*gram, strict=True)]:
         raise ValueError("the Gram matrix must be symmetric")
+    if math.lcm(*(entry.denominator for row in gram for entry in row)) > 10**_MAX_DENOMINATOR_DIGITS:
+        raise ValueError(f"the Gram matrix needs a common denominator of at most {_MAX_DENOMINATOR_DIGITS} digits")
     return Algebra(name, basis, gram)
 
 

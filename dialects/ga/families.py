@@ -29,11 +29,11 @@ FLOATS: kinds.Kind[tuple[float, ...]] = kinds.as_kind(tuple[float, ...])
 MULTIVECTOR = Constraint("a multivector", lambda type: isinstance(type, MultivectorType))
 NUMBERS = Constraint("a multivector, f32 or f64", lambda type: scalar_of(type) in (f32, f64))
 # The least number that rounds to infinity in f32.
-_F32_OVERFLOW = 2.0**128 - 2.0**103
+F32_OVERFLOW = 2.0**128 - 2.0**103
 
 
 def check_finite(op: Operation, numbers: Sequence[float], scalar: Type) -> None:
-    if not all(abs(number) < (_F32_OVERFLOW if scalar == f32 else math.inf) for number in numbers):
+    if not all(abs(number) < (F32_OVERFLOW if scalar == f32 else math.inf) for number in numbers):
         raise op.error(f"needs finite numbers, within the range of {scalar}")
 
 

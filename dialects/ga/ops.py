@@ -48,9 +48,8 @@ class ConstantOp(GaOp, name="ga.constant"):
 
     def verify(self) -> None:
         if len(self.values) != len(self.space.layout):
-            raise self.error(
-                f"has {counted(len(self.values), 'number')} for {counted(len(self.space.layout), 'blade')}"
-            )
+            blades = counted(len(self.space.layout), "blade")
+            raise self.error(f"has {counted(len(self.values), 'number')} for {blades}")
         check_finite(self, self.values, self.space.scalar)
 
     def evaluate(self, graph: Graph, operands: Sequence[Symbolic], form: int = 0) -> Symbolic:

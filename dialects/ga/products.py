@@ -36,7 +36,7 @@ def geometric_rows(algebra: Algebra, lefts: Collection[int], rights: Collection[
 
 def geometric_terms(algebra: Algebra, lefts: Collection[int], rights: Collection[int]) -> Iterator[int]:
     """Bounds on the terms that `geometric_rows` forms, found without forming them."""
-    if algebra.is_oblique:
+    if not algebra.has_short_products:
         return (_ways_to_contract(algebra, left, right) for left in lefts for right in rights)
     # A vector gives two terms if it can be contracted and can also stay.
     optional = [algebra.coupled_to(right) & ~right for right in rights]
@@ -46,6 +46,6 @@ def geometric_terms(algebra: Algebra, lefts: Collection[int], rights: Collection
 
 
 def _ways_to_contract(algebra: Algebra, left: int, right: int) -> int:
-    choices = [partners for at in positions(left) if (partners := algebra.partners[at] & right)]
+    choices = [partners for at in positions(left & ~algebra.units) if (partners := algebra.partners[at] & right)]
     subsets = comb(len(choices) + right.bit_count(), len(choices))
     return min(subsets, prod(1 + partners.bit_count() for partners in choices))

@@ -51,7 +51,7 @@ _NON_NEGATIVE = ("abs", "cosh", "exp", "sqrt")
 
 class TooManyTerms(ValueError):
     def __init__(self) -> None:
-        super().__init__(f"the formulas would have over {MAX_TERMS:,} terms; list fewer blades in the types")
+        super().__init__(f"the formulas would have over {MAX_TERMS:,} terms; use fewer blades or fewer ops")
 
 
 class Input(NamedTuple):
@@ -219,7 +219,7 @@ class Graph:
             common = common and common_factors(common, factors)
         sizes = Counter(abs(scale) for scale in terms.values())
         usual = max(sizes, key=lambda size: (sizes[size], size == 1))
-        if common or usual != 1:
+        if common or usual != 1 or max(sizes) > _MAX_SCALE:
             terms = {without(factors, common): exact(Fraction(scale) / usual) for factors, scale in terms.items()}
         return self._intern(terms, step) * Scalar(self, usual, common)
 

@@ -11,7 +11,7 @@ from attrs import field, frozen
 
 from ...ir import Grammar, Misread, Printer, Type, f32, f64
 from ...ir.syntax import quote
-from .algebra import Algebra, blade_order
+from .algebra import Algebra, blade_order, blades_of_grade
 from .catalog import find_algebra
 from .scalars import Graph, Scalar
 from .symbolic import Symbolic
@@ -44,9 +44,9 @@ def _check_count(blades: int) -> None:
 
 
 @lru_cache(maxsize=64)
-def _whole_grade(algebra: Algebra, grade: int) -> list[tuple[int, int]]:
+def _whole_grade(dimension: int, grade: int) -> list[tuple[int, int]]:
     """Types share these pairs, so that a short text cannot ask for much memory."""
-    return [(blade, 1) for blade in algebra.blades_of_grade(grade)]
+    return [(blade, 1) for blade in blades_of_grade(dimension, grade)]
 
 
 def _layout(algebra: Algebra, entries: Sequence[str]) -> tuple[tuple[int, int], ...]:
@@ -54,7 +54,7 @@ def _layout(algebra: Algebra, entries: Sequence[str]) -> tuple[tuple[int, int], 
     for entry in entries:
         grades = _grades(entry, algebra.dimension)
         _check_count(len(layout) + (1 if grades is None else sum(comb(algebra.dimension, it) for it in grades)))
-        whole = [pair for grade in grades or () for pair in _whole_grade(algebra, grade)]
+        whole = [pair for grade in grades or () for pair in _whole_grade(algebra.dimension, grade)]
         for pair in [algebra.read_blade(entry)] if grades is None else whole:
             if pair[0] in seen:
                 raise Misread(f"the blade {algebra.blade_name(pair[0])} is listed twice", near=entry)
@@ -110,8 +110,8 @@ class MultivectorType(Type):
         algebra, names = self.algebra, []
         for entry in self.entries:
             grades = _grades(entry, algebra.dimension)
-            whole = (algebra.blade_name(blade) for grade in grades or () for blade in algebra.blades_of_grade(grade))
-            names += [entry] if grades is None else whole
+            whole = (blade for grade in grades or () for blade in blades_of_grade(algebra.dimension, grade))
+            names += [entry] if grades is None else map(algebra.blade_name, whole)
         return names
 
     def pack(self, graph: Graph, coefficients: Iterable[Scalar]) -> Symbolic:

@@ -116,9 +116,8 @@ class Translation:
             if name in self._outputs and name not in pragmas.only_evaluated:
                 with self._at(self._outputs[name]):
                     value = self._variable(name, self._top)
-                    results[name] = self._arithmetic.keep(
-                        value, pragmas.blades.get(name) or self._arithmetic.blades(value)
-                    )
+                    blades = pragmas.blades.get(name) or self._arithmetic.blades(value)
+                    results[name] = self._arithmetic.keep(value, blades)
         if not results:
             self._warn("the script has no outputs; put '?' before a variable to make it one")
         return results

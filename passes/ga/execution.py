@@ -43,9 +43,10 @@ class Machine(Generic[N]):
             case gapp.SetVectorOp():
                 sources, numbers = iter(operands), []
                 for piece in op.pieces:
-                    numbers += (
-                        self._select(next(sources), piece) if isinstance(piece, tuple) else [self.constant(piece)]
-                    )
+                    if isinstance(piece, tuple):
+                        numbers += self._select(next(sources), piece)
+                    else:
+                        numbers.append(self.constant(piece))
                 return dict(enumerate(numbers))
             case gapp.AssignMvOp():
                 operands[0].update(zip(op.slots, map(self.constant, op.values), strict=True))

@@ -62,9 +62,8 @@ class Network:
                     pending.append(used)
         sums = {node: terms for node, terms in self.sums.items() if node in live}
         calls = {node: call for node, call in self.calls.items() if node in live}
-        return evolve(
-            self, sums=sums, calls=calls, steps={node: self.steps[node] for node in self.steps if node in live}
-        )
+        steps = {node: step for node, step in self.steps.items() if node in live}
+        return evolve(self, sums=sums, calls=calls, steps=steps)
 
     def by_step(self) -> list[list[int]]:
         """The sums of each multivector operation."""

@@ -62,10 +62,10 @@ class _Emitter(Machine[_Number]):
         if isinstance(number, _Signed) and not number.negated:
             return number.value
         if number not in self._values:
-            op = (
-                arith.NegFOp(number.value) if isinstance(number, _Signed) else arith.ConstantOp.of(number, self._scalar)
-            )
-            self._values[number] = self.builder(op)
+            if isinstance(number, _Signed):
+                self._values[number] = self.builder(arith.NegFOp(number.value))
+            else:
+                self._values[number] = self.builder(arith.ConstantOp.of(number, self._scalar))
         return self._values[number]
 
     def _multiply(self, lhs: Value, rhs: Value) -> Value:

@@ -114,6 +114,12 @@ def test_instructions_and_functions_run_as_on_the_interpreter(way):
     assert_close(np.hstack(loaded(module, way)(*arguments)), np.hstack(load(module)(*arguments)))
 
 
+@pytest.mark.parametrize("way", WAYS)
+def test_a_constant_that_outgrows_f32_is_infinite(way):
+    module = ga.function(ga.MultivectorType("2d", "1"))(lambda x: x * 1e30 * -1e30)
+    assert loaded(module, way)([2.0])[0].tolist() == [-np.inf]
+
+
 def test_a_pyramid_is_right_for_every_length():
     lengths = [*range(1, 38), 48, 49, 70]
     lines = [f"assignInputsVector inputsVector = [{','.join(f'x{at:02}' for at in range(70))}];", "resetMv m[64];"]

@@ -89,6 +89,14 @@ def test_a_random_program_keeps_its_value_through_every_stage(problem, data):
     assert_roundtrip(lowered(module, "ga-to-gapp{effort=0}"))
 
 
+def test_a_long_product_with_every_kind_of_basis_vector():
+    gram = np.diag([0, -1, 2, 0, 1, 0])
+    gram[0, 3] = gram[3, 0] = -1
+    dense = Dense("abcdef", gram.tolist())
+    type, (a, b) = ga.MultivectorType(dense.spec, "all", f64), np.random.default_rng(0).normal(size=(2, 64))
+    assert_close(whole_results(dense, ga.function(type, type)(lambda a, b: a * b), [a, b])[0], dense.gp(a, b))
+
+
 def _laws(a, b, c):
     return [
         ((a * b) * c, a * (b * c)),

@@ -11,7 +11,14 @@ from stair.passes import run_pipeline
 
 from .test_dialect import mv, program
 
-OBLIQUE = f"gram(a b c d e f g h i j{('; ' + '1 ' * 10) * 10})"
+
+def gram(names, entry):
+    return f"gram({' '.join(names)}; {'; '.join(' '.join(entry(row, it) for it in names) for row in names)})"
+
+
+OBLIQUE = gram("abcdefghij", lambda row, column: "1")
+SCALED = gram([f"v{at}" for at in range(32)], lambda row, column: "0.5" if row == column else "0")
+HUGE = gram("abcd", lambda row, column: "1e99" if row == column else "0")
 
 
 @pytest.fixture
@@ -40,6 +47,9 @@ def multiplied(monkeypatch):
         ("ga.outer %a, %a", mv("Cl(27)", "grade 2"), "at most 16,384 blades"),
         ("ga.gp %a, %a", mv("Cl(10)", "all"), "limit of 262,144 pairs"),
         ("ga.gp %a, %a", mv(OBLIQUE, "grade 5"), "over 1,048,576 terms"),
+        ("ga.inner %a, %a", mv(SCALED, "grade 30"), "over 1,048,576 terms"),
+        ("ga.neg %a", mv(f"gram(a b; 1/{10**25 + 1} 0; 0 1/{10**25})", "1"), "common denominator"),
+        ("ga.gp %a, %a", mv(HUGE, "1, a, a^b^c^d"), "not finite"),
         ("ga.inverse %a", mv("Cl(9)", "all"), "over 1,048,576 terms"),
     ],
 )

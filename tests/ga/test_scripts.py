@@ -102,6 +102,11 @@ def test_a_stored_script_still_runs():
     assert run(text, x=1, y=2, z=2, t=0.5) == wanted
 
 
+def test_a_stored_script_with_the_other_statements_still_runs():
+    text = (Path(__file__).parents[1] / "released/statements.clu").read_text()
+    assert run(text, b=3, a=4) == {"unit": pytest.approx({"e1": 0.8, "e2": 0.6}), "half": {"1": 12.5}}
+
+
 def test_the_example_finds_a_circle():
     inputs = dict(
         zip(["ax", "ay", "az", "bx", "by", "bz", "cx", "cy", "cz"], [6, 2, 3, 1, 5, 7, -4, 2, 3], strict=True)
