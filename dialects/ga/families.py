@@ -104,7 +104,7 @@ class FormulaOp(GaOp):
     def _inferred(cls, operands: Sequence[Value], properties: Mapping[str, Attribute]) -> Inference:
         types = tuple(_multivector(operand.type) for operand in operands)
         check_alike(types)
-        inference = infer(Signature(cls.formula, types, cls._settings(properties)), operands[0].location)
+        inference = infer(Signature(cls.formula, types, cls._settings(properties)), operands[0])
         if inference.problem is not None:
             raise ValueError(f"'{cls.definition and cls.definition.name}' cannot be computed: {inference.problem}")
         return inference

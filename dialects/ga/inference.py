@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from ...ir import Location
+from ...ir import BlockArgument, OpResult, Value
 from ...ir.diagnostics import Source
 from ...ir.locations import SourceLocation
 from .scalars import MAX_TERMS, TERMS_PER_COEFFICIENT, Sketch, TooManyTerms
@@ -62,8 +62,12 @@ class _FileInferences:
 _FILES: WeakKeyDictionary[Source, _FileInferences] = WeakKeyDictionary()
 
 
-def infer(signature: Signature, location: Location) -> Inference:
-    """The blades that are not identically zero when each coefficient of each operand is a variable of its own."""
+def infer(signature: Signature, operand: Value) -> Inference:
+    """The blades that are not identically zero when each coefficient of each operand is a variable of its own.
+
+    The work counts towards the file that the operand comes from, if there is one.
+    """
+    location = operand.location if isinstance(operand, OpResult | BlockArgument) else None
     if isinstance(location, SourceLocation):
         return _FILES.setdefault(location.source, _FileInferences()).of(signature)
     return _sketched(signature)
