@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .architecture import Architecture, Memory
 from .mapping import Mapping
-from .spans import box_span, exact_span
+from .spans import Progression, box_span, exact_span
 from .workload import Index
 
 
@@ -43,13 +43,18 @@ def extents(dims: Iterable[str], loops: Iterable[NestedLoop]) -> dict[str, int]:
     return result
 
 
+def progressions(index: Index, loops: Iterable[NestedLoop]) -> tuple[Progression, ...]:
+    """What each of the loops that move an index adds to it."""
+    factors = {dim: factor for factor, dim in index.terms}
+    return tuple((factors[loop.dim] * loop.step, loop.trips) for loop in loops if loop.dim in factors)
+
+
 def span(index: Index, loops: Iterable[NestedLoop], bounding_box: bool = False) -> int:
     """The number of values that `index` takes while `loops` run and all others stand still."""
-    factors = {dim: factor for factor, dim in index.terms}
-    progressions = tuple((factors[loop.dim] * loop.step, loop.trips) for loop in loops if loop.dim in factors)
+    parts = progressions(index, loops)
     if not index.is_sum:
-        return math.prod(count for _, count in progressions)
-    return box_span(progressions) if bounding_box else exact_span(progressions)
+        return math.prod(count for _, count in parts)
+    return box_span(parts) if bounding_box else exact_span(parts)
 
 
 def footprint(indices: Iterable[Index], loops: Sequence[NestedLoop], bounding_box: bool = False) -> int:

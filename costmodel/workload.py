@@ -95,13 +95,10 @@ class Workload:
         for dim in index.dims:
             if dim not in self.sizes:
                 raise CostModelError(f"the {operand} uses {dim}, which is not a dimension", field=operand)
-        if (window := self.window(index)) > MAX_WINDOW:
+        window = math.prod(sorted(self.sizes[dim] for dim in index.dims)[:-1])
+        if window > MAX_WINDOW:
             message = f"the index {index} slides a window of {window} points, above the limit of {MAX_WINDOW}"
             raise LimitError(message, field=operand)
-
-    def window(self, index: Index) -> int:
-        """The points that slide along the longest dimension of an index."""
-        return math.prod(sorted(self.sizes[dim] for dim in index.dims)[:-1])
 
     @cached_property
     def sizes(self) -> dict[str, int]:

@@ -13,6 +13,9 @@ WORK_PER_EFFORT = 2e10
 RESERVE = WORK_PER_EFFORT / 8
 """Whatever the effort: for setting up, for finding a first mapping, and for finishing a step that has begun."""
 
+PIECE_WORK = 1_000
+"""Of each piece that a summed index is cut into, when its values are counted."""
+
 _MOST_WORK_KEPT = 1e9
 
 

@@ -1,18 +1,37 @@
 """What closing a link costs at each point of the lattice."""
 
+from collections.abc import Sequence
 from functools import cached_property, reduce
 
 import attrs
 import numpy as np
 
+from ..nest import NestedLoop, from_level, progressions
+from ..spans import most_pieces
 from ..traffic import trace_link
+from .budget import PIECE_WORK
 from .lattice import Lattice, Shift, multiply
 from .pins import Pins, shared_loops, skeleton
 from .prices import DRAIN, FILL, READ, UPDATE
-from .problem import Floats, Subscript
+from .problem import Floats, Path, Problem, Subscript
 
+_LINK_WORK = 80_000
+_LOOP_WORK = 1_000
 _INDEX_WORK = 3_000
 _POINT_WORK = 4
+
+
+def tracing_work(problem: Problem, path: Path, nest: Sequence[NestedLoop]) -> float:
+    """The work of `trace_link`. Most of it may go into the spans of summed indices whose loops leave gaps."""
+    work = _LINK_WORK + _LOOP_WORK * len(problem.dims) * len(problem.rules)
+    overlapping = problem.overlapping_meshes(path)
+    tile, shared = from_level(nest, path.boundary), [loop for loop in nest if loop.position in overlapping]
+    measured = [tile, tile + shared]
+    if problem.starts_at_zero(path):
+        own = [loop for loop in nest if not loop.spatial or loop.position >= path.boundary]
+        measured += [own, own + shared]
+    sums = [index for index in problem.workload.operands[path.operand] if index.is_sum]
+    return work + PIECE_WORK * sum(map(most_pieces, {progressions(it, loops) for it in sums for loops in measured}))
 
 
 def fixed_loads(lattice: Lattice, rates: Floats, pins: Pins) -> Floats:
@@ -21,7 +40,7 @@ def fixed_loads(lattice: Lattice, rates: Floats, pins: Pins) -> Floats:
     values = np.zeros(rates.shape[:2])
     for number, path in enumerate(problem.paths):
         if path.to_macs or problem.starts_at_zero(path):
-            problem.budget.spend(problem.link_work)
+            problem.budget.spend(tracing_work(problem, path, nest))
             link = trace_link(problem.workload, problem.architecture, nest, problem.options, path[:3])
             if path.to_macs:
                 values[number, [READ, UPDATE]] = float(link.group_in), float(link.group)

@@ -14,14 +14,13 @@ from numpy.typing import NDArray
 
 from ..spans import box_span, exact_span, most_pieces
 from .axes import Axis, divisors, thin_out
-from .budget import Budget
+from .budget import PIECE_WORK, Budget
 from .problem import Floats, Problem, Subscript, fill_outermost_first
 
 _EXTENT_WORK = 500
 _AXIS_WORK = 10_000
 _POINT_WORK = 10
 _SPAN_WORK = 8_000
-_PIECE_WORK = 500
 
 
 class Shift(NamedTuple):
@@ -157,7 +156,7 @@ def _spans(
         parts = [(coefficients[axis], extent[axis] * unrolled[axis]) for axis in subscript.axes]
         for axis, step, trips, scaled in shifts:
             parts.append((coefficients[axis] * step * (extent[axis] if scaled else 1), trips))
-        budget.spend(_SPAN_WORK + _PIECE_WORK * most_pieces(tuple(parts)))
+        budget.spend(_SPAN_WORK + PIECE_WORK * most_pieces(tuple(parts)))
         spans.append(measure(tuple(parts)))
     lengths = {axis: len(extents) for axis, (extents, _) in zip(subscript.axes, terms, strict=True)}
     return np.array(spans, dtype=float).reshape([lengths.get(axis, 1) for axis in range(rank)])

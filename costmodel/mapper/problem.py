@@ -135,12 +135,6 @@ class Problem:
             for position in self.memories
         }
 
-    @cached_property
-    def link_work(self) -> float:
-        """Of tracing one link through a whole nest."""
-        windows = sum(self.workload.window(index) for indices in self.workload.operands.values() for index in indices)
-        return 60_000 + 1_000 * len(self.dims) * len(self.rules) + 500 * windows
-
     def overlapping_meshes(self, path: Path) -> list[int]:
         """The positions of the fanouts that feed overlapping tiles of this link together."""
         levels = self.architecture.levels

@@ -98,7 +98,7 @@ class PlanTree:
             if len(choices) > self.rows_per_branching(choices.shape[1]):
                 break
         problem = self.problem
-        passes = (3 + len(problem.paths)) * (1 + len(problem.meshes) * len(problem.dims) / 64)
+        passes = (6 + len(problem.paths)) * (1 + len(problem.meshes) * len(problem.dims) / 64)
         problem.budget.spend(passes * (_BLOCK_WORK + _PLAN_WORK * len(choices)))
         return choices
 

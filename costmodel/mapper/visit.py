@@ -9,8 +9,9 @@ import numpy as np
 from ..architecture import Fanout, multicasts, reduces, shares_overlap
 from ..errors import LimitError
 from ..evaluation import evaluate
+from ..nest import flatten
 from ..rules import TripRange
-from .charges import Charges, fixed_loads
+from .charges import Charges, fixed_loads, tracing_work
 from .goal import TOLERANCE, Progress
 from .lattice import Lattice, Region
 from .modes import Mode, Modes
@@ -25,7 +26,7 @@ _MAX_TABLE_ENTRIES = 2**25
 _MAX_TILE_SHAPES = 2**20
 _LEVEL_WORK = 50_000
 _LOOKUP_WORK = 10_000
-_EXTENT_WORK = 4
+_EXTENT_WORK = 2
 _ABANDONED_WORK = 100_000_000
 
 
@@ -138,7 +139,8 @@ class _Visit:
         """Walks the tables to the end, or until a port without a table turns out to matter."""
         problem = self.prices.problem
         for mapping in Walk(tables, self._score, self.progress).mappings(fixed[self.tracked]):
-            problem.budget.spend(problem.link_work * len(problem.paths))
+            nest = flatten(problem.architecture, mapping)
+            problem.budget.spend(sum(tracing_work(problem, path, nest) for path in problem.paths))
             evaluation = evaluate(problem.workload, problem.architecture, mapping, problem.options)
             self.progress.offer(evaluation)
             cycles = self.prices.port_cycles(evaluation)

@@ -240,8 +240,9 @@ SIXTEEN = "ABCDEFGHIJKLMNOP"
         (product(2**40 - 87, 2**31 - 1, 1_000_003), 4),
         (Workload(dict.fromkeys(SIXTEEN, 60), list(SIXTEEN[:11]), list(SIXTEEN[5:]), list("ABCDELMNOP")), 15),
         (Workload({"P": 735_134_400, "R": 240, "S": 240}, ["P"], ["R", "S"], ["1009*P + 1000*R + 7*S"]), 4),
+        (Workload({"P": 735_134_400, "R": 360}, ["P"], ["R"], ["7*P + 1009*R"]), 6),
     ],
-    ids=["many divisors", "large primes", "sixteen dimensions", "three terms"],
+    ids=["many divisors", "large primes", "sixteen dimensions", "three terms", "gaps"],
 )
 def test_no_part_of_the_work_escapes_the_budget(workload, pairs, monkeypatch):
     """Python's calls stand in for time, since their number does not depend on the machine."""
