@@ -6,6 +6,7 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+from stair.ir import DiagnosticError
 from stair.parser import parse
 from stair.printer import to_text
 
@@ -15,12 +16,43 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def missing(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def device():
+    from stair.backends.device import opencl
+
+    try:
+        return opencl.open_device(None)
+    except DiagnosticError as error:
+        missing(str(error))
+
+
+@pytest.fixture(scope="session")
+def nvrtc():
+    """Compiles CUDA source to machine code."""
+    from stair.backends.device import cuda
+
+    try:
+        cuda.compile_to_cubin("", "sm_80")
+    except DiagnosticError as error:
+        missing(str(error))
+    return lambda source: cuda.compile_to_cubin(source, "sm_80")
+
+
+@pytest.fixture(scope="session")
+def oclgrind(device):
+    return shutil.which("oclgrind") or missing("needs oclgrind (Debian: oclgrind)")
+
+
 @pytest.fixture(scope="session")
 def mlir_opt():
     """Runs mlir-opt on a text, and gives what it prints."""
     program = os.environ.get("MLIR_OPT") or shutil.which("mlir-opt-22") or shutil.which("mlir-opt")
     if program is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs mlir-opt 22 (Debian: mlir-22-tools)")
+        missing("needs mlir-opt 22 (Debian: mlir-22-tools)")
 
     def run(text, *flags, check=True):
         data = text.encode("utf-8", "surrogateescape")

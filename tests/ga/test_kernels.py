@@ -12,11 +12,8 @@ from stair.dialects import ga
 from stair.ir import DiagnosticError, f32, f64
 from stair.parser import parse, parse_file
 
-from ..backends.device.conftest import nvrtc
 from .running import assert_close
 from .test_listings import LISTING, all_functions
-
-__all__ = ["nvrtc"]
 
 MOVE = Path(__file__).parents[2] / "examples/ga/move.mlir"
 WAYS = {"interpreter": {}, "opencl": {"backend": "opencl"}, "gaalop": {"backend": "opencl", "style": "gaalop"}}
