@@ -111,6 +111,8 @@ def _execute_region(op: scf.ExecuteRegionOp) -> Requests:
 @direct(scf.ParallelOp)
 def _parallel(op: scf.ParallelOp, *operands: Any) -> Requests:
     rank, body = len(op.step), op.body.block
+    if not len(op.lower) == len(op.upper) == rank:
+        raise Fault("has more bounds than steps")
     totals = list(operands[3 * rank :])
     for point in points([counting(*operands[at : 3 * rank : rank]) for at in range(rank)]):
         for at, (region, part) in enumerate(zip(body.terminator.regions, (yield body, point), strict=True)):

@@ -95,6 +95,12 @@ FAULTS = [
         2,
         "reaches element 4 of 4",
     ),
+    (
+        '"scf.parallel"(%i, %i, %i, %i, %i) <{operandSegmentSizes = array<i32: 2, 2, 1, 0>}> '
+        "({ ^bb0(%j: index): scf.reduce }) : (index, index, index, index, index) -> ()",
+        1,
+        "more bounds than steps",
+    ),
     ("scf.for %j = %i to %i step %i { }", 0, "needs a positive step, not 0"),
     ('%c = arith.cmpi ne, %i, %i : index  cf.assert %c, "never"', 0, "'cf.assert' failed: never"),
     ("func.call @main(%t, %m, %i) : (tensor<?xf32>, memref<?xf32>, index) -> ()", 0, "more than 10000 deep"),
