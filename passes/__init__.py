@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .canonical import canonical_rules
-    from .costing.estimation import cost_hooks, estimate
+    from .costing.annotation import cost_hooks
+    from .costing.estimation import estimate
     from .fusion.driver import why_not_fused
     from .manager import run_pipeline
     from .pipeline import register_pass
@@ -26,7 +27,7 @@ _HOMES = {
     "Rewriter": ".rewriting",
     "Rules": ".rewriting",
     "canonical_rules": ".canonical",
-    "cost_hooks": ".costing.estimation",
+    "cost_hooks": ".costing.annotation",
     "estimate": ".costing.estimation",
     "register_pass": ".pipeline",
     "run_pipeline": ".manager",

@@ -21,7 +21,8 @@ def energy(pj: float) -> str:
     scale = 0
     while pj >= 999.95 * 1000**scale and scale < len(_ENERGY_UNITS) - 1:
         scale += 1
-    return f"{pj / 1000**scale:#.4g} {_ENERGY_UNITS[scale]}" if pj else "0"
+    digits = f"{pj / 1000**scale:#.4g}".removesuffix(".")
+    return f"{digits} {_ENERGY_UNITS[scale]}" if pj else "0"
 
 
 def percent(part: float, whole: float = 1) -> str:

@@ -9,7 +9,6 @@ from ...dialects.cost import LayerOp, LevelOp, ReportOp
 from ...dialects.dataflow.hardware import ops_in
 from ...ir import Block, DiagnosticError, Operation, did_you_mean, verify
 from ...ir.collector import collector_paused
-from .annotation import cost_hooks as cost_hooks
 from .architectures import ArchitectureChoice, find_architecture
 from .assessment import assess
 from .findings import Settings

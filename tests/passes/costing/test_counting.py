@@ -80,6 +80,12 @@ def test_tiled_loops_have_constant_trips():
         (f"scf.while : () -> () {{ scf.condition(%flag) }} do {{ {UNIT} scf.yield }}", 1, "counted once (in.mlir:2)"),
         (f"cf.br ^next\n^next:\n{UNIT}", 1, "each block that 'cf.br' joins"),
         (f'"my.loop"() ({{ {UNIT} }}) : () -> ()', 1, "'my.loop' is not understood"),
+        (
+            f"sdy.manual_computation() in_shardings=[] out_shardings=[] manual_axes={{}} () {{ {UNIT}\nsdy.return }}"
+            " : () -> ()",
+            1,
+            "the work of one device",
+        ),
     ],
 )
 def test_what_cannot_be_known_is_stated(body, wanted, assumption):
