@@ -1,45 +1,85 @@
-"""The names that are promised. `python tests/test_public_names.py` prints today's, to add to the pinned list."""
+"""What is promised: names, their parameters and members, passes and flags.
 
+`python tests/test_public_names.py` prints today's list. A documented member of a class is added to it by hand.
+Pinned lines may grow, and never shrink or go.
+"""
+
+import argparse
 import inspect
 import pkgutil
+import re
 from importlib import import_module
 from pathlib import Path
 
+from stair.ir.registry import load_plugin, plugins
+from stair.passes.pipeline import pass_options
+from stair.tools import commands
+
+ROOT = Path(__file__).parent.parent
 PACKAGES = ("ir", "dialects", "printer", "parser", "costmodel", "passes", "backends", "tools")
-PINNED = Path(__file__).parent / "released" / "public-names.txt"
+PINNED = ROOT / "tests" / "released" / "public-names.txt"
 
 
-def public_modules():
+def documented_words():
+    pages = (page.read_text(encoding="utf-8") for page in (ROOT / "README.md", *(ROOT / "docs").rglob("*.md")))
+    code = (span for page in pages for span in re.findall(r"```.*?```|`[^`]*`", page, re.S))
+    return {word for span in code for word in re.findall(r"\w+", span)}
+
+
+def public_items():
     for package in (import_module(f"stair.{name}") for name in PACKAGES):
         inner = (found.name for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."))
-        yield from (module for module in (package, *map(import_module, inner)) if hasattr(module, "__all__"))
+        for module in (package, *map(import_module, inner)):
+            yield from ((f"{module.__name__}.{name}", getattr(module, name)) for name in getattr(module, "__all__", ()))
 
 
 def parameters(item):
-    """What a call may pass: an op's fields, or the parameters of a function or an attrs class."""
-    if getattr(item, "definition", None):
+    """What a call may pass: an op's fields, or the parameters of a function or a class."""
+    if inspect.isclass(item) and getattr(item, "definition", None):
         return list(item.definition.fields)
-    if inspect.isfunction(item) or (inspect.isclass(item) and hasattr(item, "__attrs_attrs__")):
-        return list(inspect.signature(item).parameters)
-    return []
+    is_built_in_python = inspect.isclass(item) and any(map(inspect.isfunction, (item.__init__, item.__new__)))
+    if not (inspect.isfunction(item) or is_built_in_python):
+        return []
+    found = inspect.signature(item).parameters.values()
+    return [it.name for it in found if it.name != "self" and it.kind not in (it.VAR_POSITIONAL, it.VAR_KEYWORD)]
 
 
-def todays_names():
-    return {
-        f"{module.__name__}.{name}": parameters(getattr(module, name))
-        for module in public_modules()
-        for name in module.__all__
-    }
+def flags(command):
+    import_module(f"{commands.__name__}.{command}").configure(parser := argparse.ArgumentParser(add_help=False))
+    return {flag: list(action.choices or ()) for action in parser._actions for flag in action.option_strings}
 
 
-def test_public_names_and_their_parameters_are_pinned():
-    pinned = {name: rest for name, *rest in map(str.split, PINNED.read_text(encoding="utf-8").splitlines())}
-    today = todays_names()
+def pinned_promises():
+    return {name: rest for name, *rest in map(str.split, PINNED.read_text(encoding="utf-8").splitlines())}
+
+
+def todays_promises():
+    items = dict(public_items())
+    promises = {name: parameters(item) for name, item in items.items()}
+    for name in pinned_promises():
+        owner, _, member = name.rpartition(".")
+        if inspect.isclass(items.get(owner)) and hasattr(items[owner], member):
+            promises[name] = parameters(getattr(items[owner], member))
+    for name, entry in plugins("stair.passes").items():
+        if entry.value.startswith("stair."):
+            promises[f"pass:{name}"] = list(pass_options(load_plugin("stair.passes", name)))
+    for command in pkgutil.iter_modules(commands.__path__):
+        promises |= {f"command:{command.name}:{flag}": choices for flag, choices in flags(command.name).items()}
+    return promises
+
+
+def test_what_was_promised_still_stands_and_all_is_pinned():
+    pinned, today = pinned_promises(), todays_promises()
     assert today.keys() == pinned.keys()
-    # Parameters may be added, at the end.
+    # Parameters and choices may be added, at the end.
     assert {name: today[name][: len(promised)] for name, promised in pinned.items()} == pinned
 
 
+def test_every_public_name_is_documented():
+    documented = documented_words()
+    assert [name for name, _ in public_items() if name.rpartition(".")[2] not in documented] == []
+
+
 if __name__ == "__main__":
-    for name, names in sorted(todays_names().items()):
+    for name, names in sorted(todays_promises().items()):
         print(name, *names)
