@@ -168,6 +168,9 @@ def main():
         title = f"Custom syntax, {count:,} ops from {len(texts)} files that both tools read"
         compare(title, ("parse", "print"), args.repeats, CUSTOM_DIALECTS, [text], texts)
         mlir_opt_limit(text)
+        compare(
+            "Each of those files on its own, ten times", ("parse",), args.repeats, CUSTOM_DIALECTS, texts * 10, texts
+        )
     if "start" in args.only:
         start_up(args.repeats)
 
