@@ -14,11 +14,12 @@ from importlib.metadata import version
 from ..ir import DiagnosticError, DiagnosticWarning
 from . import commands
 
+_DESCRIPTION = "A compiler IR that you can write by hand."
 _PIPE_CLOSED = 141
 
 
 class UsageError(Exception):
-    """Raised by a command for flags that do not go together."""
+    """Raised by a command for flags that do not go together. Its usage is shown with the message."""
 
 
 class _ShowVersion(argparse.Action):
@@ -30,14 +31,15 @@ class _ShowVersion(argparse.Action):
 
 
 def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="stair", description="A compiler IR that you can write by hand.")
+    parser = argparse.ArgumentParser(prog="stair", description=_DESCRIPTION, allow_abbrev=False)
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     # Only the command that is called is imported.
     for name in [name for name in names if name in arguments[:1]] or names:
         command = import_module(f"{commands.__name__}.{name}")
-        subparser = subparsers.add_parser(name, help=command.__doc__, description=command.__doc__)
+        # An abbreviation that works today would break when a later release adds a flag.
+        subparser = subparsers.add_parser(name, help=command.__doc__, description=command.__doc__, allow_abbrev=False)
         command.configure(subparser)
         subparser.set_defaults(run=command.run, usage_error=subparser.error)
     return parser
@@ -57,8 +59,10 @@ def _run(args: argparse.Namespace) -> int:
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        args = _parser(arguments).parse_args(arguments)
+        args, unknown = _parser(arguments).parse_known_args(arguments)
         try:
+            if unknown:
+                raise UsageError(f"unrecognized arguments: {' '.join(unknown)}")
             return _run(args)
         except UsageError as error:
             return args.usage_error(str(error))

@@ -7,12 +7,12 @@ import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import PurePath
 
 from ..costmodel.mapper.goal import OBJECTIVES
 from ..costmodel.reports.tables import printable
 from ..passes.costing.findings import Settings
 from ..passes.costing.mapping import SearchOptions
+from .flags import add_function, add_pipeline, add_sizes, suggested_form
 
 
 def _effort(text: str) -> float:
@@ -25,13 +25,11 @@ def _effort(text: str) -> float:
 
 
 def add_costing_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-p", "--pipeline", help="passes to run first")
-    parser.add_argument("--function", help="the function to cost; by default @main, or each that none calls")
-    parser.add_argument("--sizes", default="", help="dynamic sizes, such as batch=8 or x=8x128 or x.1=128")
+    add_function(parser, default=None)
+    add_pipeline(parser)
+    add_sizes(parser)
     parser.add_argument("--objective", choices=OBJECTIVES, default="edp", help="what the mapper minimises")
-    parser.add_argument(
-        "--effort", type=_effort, default=1.0, help="scales the work after which it settles for a bound"
-    )
+    parser.add_argument("--effort", type=_effort, default=1.0, help="scales how long the mapper may search")
     parser.add_argument("--no-padding", dest="padding", action="store_false", help="pad no dimension")
 
 
@@ -51,8 +49,7 @@ def add_formats(parser: argparse.ArgumentParser, **formats: str) -> None:
 
 def chosen_format(args: argparse.Namespace) -> str:
     """The flag that was given, or else what the name of the output suggests."""
-    suffix = PurePath(args.output).suffix.lower().removeprefix(".")
-    return args.format or (suffix if suffix in ("json", "csv", "html") else "text")
+    return args.format or suggested_form(args.output, {".json": "json", ".csv": "csv", ".html": "html"}) or "text"
 
 
 @contextmanager

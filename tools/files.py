@@ -17,6 +17,10 @@ def add_input(parser: argparse.ArgumentParser, is_required: bool = False) -> Non
         parser.add_argument("file", help="the input, or - for standard input")
     else:
         parser.add_argument("file", nargs="?", default="-", help="the input; standard input by default")
+    add_reading_options(parser)
+
+
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--input-syntax", choices=list(SYNTAXES), help="by default it is detected")
     parser.add_argument("--algebra", help="the geometric algebra of a GAALOPScript file or a GAPP listing")
 
@@ -35,9 +39,12 @@ def read_text(path: str) -> tuple[str, str]:
         raise DiagnosticError(f"cannot read {path}: {error.strerror}") from error
 
 
+def parse_input(text: str, filename: str, args: argparse.Namespace, verify: bool = True) -> Operation:
+    return parse(text, filename=filename, syntax=args.input_syntax, algebra=args.algebra, verify=verify)
+
+
 def read_module(args: argparse.Namespace) -> Operation:
-    text, name = read_text(args.file)
-    return parse(text, filename=name, syntax=args.input_syntax, algebra=args.algebra)
+    return parse_input(*read_text(args.file), args)
 
 
 def write_output(path: str | os.PathLike[str], content: str | bytes) -> None:

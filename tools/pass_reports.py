@@ -6,23 +6,30 @@ import inspect
 import sys
 from collections.abc import Callable, Sequence
 
-from ..ir import Operation
+from ..ir import DiagnosticError, Operation
 from ..passes.manager import PassRun
 from ..passes.pipeline import find_pass, pass_names, pass_options
 from ..printer import to_text
 from .diffs import unified_diff
 
 
-def pass_list() -> str:
-    lines = []
-    for name in pass_names():
+def _described(name: str) -> list[str]:
+    try:
         definition = find_pass(name)
-        summary = " ".join((inspect.getdoc(definition) or "").partition("\n\n")[0].split())
-        lines.append(f"{name:<16} {summary}")
-        for key, option in pass_options(definition).items():
-            default = "" if option.default in (option.empty, None, "") else f" = {option.default}"
-            lines.append(f"{'':<18} {key}: {inspect.formatannotation(option.annotation)}{default}")
-    return "".join(f"{line.rstrip()}\n" for line in lines)
+    except DiagnosticError as error:
+        # One broken plug-in does not hide the other passes.
+        return [f"{name:<16} {error}"]
+    summary = " ".join((inspect.getdoc(definition) or "").partition("\n\n")[0].split())
+    lines = [f"{name:<16} {summary}"]
+    for key, option in pass_options(definition).items():
+        annotation = "" if option.annotation is option.empty else f": {inspect.formatannotation(option.annotation)}"
+        default = "" if option.default in (option.empty, None, "") else f" = {option.default}"
+        lines.append(f"{'':<18} {key}{annotation}{default}")
+    return lines
+
+
+def pass_list() -> str:
+    return "".join(f"{line.rstrip()}\n" for name in pass_names() for line in _described(name))
 
 
 def timing_table(runs: Sequence[PassRun]) -> str:

@@ -3,6 +3,7 @@
 from attrs import frozen
 
 from stair.ir import Attribute, Operand, Operation, Property, Pure, Result, Type, f64
+from stair.passes import Rules
 
 
 @frozen
@@ -31,3 +32,15 @@ class Add(Operation, name="units.add"):
 class Amount(Operation, name="units.amount"):
     quantity, result = Operand(Quantity), Result(f64)
     traits, format = (Pure,), "$quantity"
+
+
+def _add_constants(op: Add) -> Constant | None:
+    match op.lhs.op, op.rhs.op:
+        case Constant(value=first), Constant(value=second):
+            return Constant(Measure(first.amount + second.amount, first.unit))
+    return None
+
+
+def fold(module: Operation) -> bool:
+    """Add up constant quantities."""
+    return Rules({Add: _add_constants}).apply(module)

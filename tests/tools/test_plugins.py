@@ -16,9 +16,10 @@ func.func @longer(%length: !units.of<"m">) -> f64 {
 
 @pytest.fixture(autouse=True)
 def installed(tmp_path, monkeypatch):
-    """What pip would leave on the path, and a plug-in whose module is gone."""
-    entries = tomllib.loads((PLUGIN / "pyproject.toml").read_text())["project"]["entry-points"]["stair.dialects"]
-    lines = ["[stair.dialects]", "lost = no_such_module", *(f"{name} = {module}" for name, module in entries.items())]
+    """What pip would leave on the path, and plug-ins whose module is gone."""
+    lines = []
+    for group, entries in tomllib.loads((PLUGIN / "pyproject.toml").read_text())["project"]["entry-points"].items():
+        lines += [f"[{group}]", "lost = no_such_module", *(f"{name} = {value}" for name, value in entries.items())]
     (info := tmp_path / "stair_units-1.0.dist-info").mkdir()
     (info / "METADATA").write_text("Name: stair-units\nVersion: 1.0\n")
     (info / "entry_points.txt").write_text("\n".join(lines))
@@ -38,3 +39,17 @@ def test_a_broken_plug_in_is_named(stair_cli):
     status, _, errors = stair_cli("opt", stdin="lost.op")
     assert status == 1
     assert "cannot load the plug-in 'lost' from no_such_module" in errors
+
+
+def test_an_installed_pass_runs(stair_cli):
+    doubled = TEXT.replace("add %length,", "add %margin,")
+    status, output, _ = stair_cli("opt", "-p", "units-fold", stdin=doubled)
+    assert status == 0
+    assert '%sum = units.constant #units.measure<1.0 "m">' in output
+
+
+def test_a_broken_pass_does_not_hide_the_others(stair_cli):
+    status, output, _ = stair_cli("opt", "--list-passes")
+    assert status == 0
+    assert "cannot load the plug-in 'lost'" in output
+    assert "Add up constant quantities." in output

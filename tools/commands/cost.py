@@ -34,7 +34,8 @@ def _views(text: str) -> list[str]:
 def configure(parser: argparse.ArgumentParser) -> None:
     add_input(parser)
     add_output(parser)
-    parser.add_argument("-a", "--arch", help="eyeriss, gemmini, simba, tpuv1, one that the input defines, or a file")
+    architectures = "eyeriss, gemmini, simba, tpuv1, one that the input defines, or a file"
+    parser.add_argument("-a", "--arch", action="append", help=architectures)
     add_costing_options(parser)
     parser.add_argument("--show", type=_views, action="extend", metavar="VIEWS", help=f"all, or {', '.join(VIEWS)}")
     parser.add_argument("--explain", dest="show", action="append_const", const="explain", help="derive each count")
@@ -69,8 +70,9 @@ def _render(report: Report, module: Operation, format: str, args: argparse.Names
 
 
 def _cost(module: Operation, args: argparse.Namespace, fuse: bool = False) -> Report:
+    (arch,) = args.arch or [None]
     with progress_bar("Mapping") as progress:
-        return cost_a_copy(module, args.arch, settings(args, fuse), search_options(args), progress)
+        return cost_a_copy(module, arch, settings(args, fuse), search_options(args), progress)
 
 
 def _compare_fusion(module: Operation, format: str, args: argparse.Namespace) -> str:
@@ -81,6 +83,8 @@ def _compare_fusion(module: Operation, format: str, args: argparse.Namespace) ->
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.arch and len(args.arch) > 1:
+        raise UsageError("--arch is given more than once; to compare architectures, use 'stair sweep'")
     format, module = _format(args), read_module(args)
     if args.pipeline:
         run_pipeline(module, args.pipeline)

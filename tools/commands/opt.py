@@ -8,24 +8,24 @@ import sys
 
 from ...ir import Diagnostic, DiagnosticError, Operation
 from ...ir.diagnostics import Source
-from ...parser import parse
 from ...printer import COLOUR_HOOKS, to_text
 from ...printer.api import SYNTAXES
 from ..expectations import SEPARATOR, drop_comments, split_cases, unmet
-from ..files import add_input, add_output, read_text, write_output
+from ..files import add_input, add_output, parse_input, read_text, write_output
+from ..flags import add_pipeline, suggested_form
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_input(parser)
     add_output(parser)
     passes = parser.add_argument_group("passes")
-    passes.add_argument("-p", "--pipeline", help="passes, such as 'canonicalize,map{arch=eyeriss}'")
+    add_pipeline(passes, "passes, such as 'canonicalize,map{arch=eyeriss}'")
     passes.add_argument("--list-passes", action="store_true", help="list the passes with their options, and stop")
     passes.add_argument("--after-each", choices=("ir", "diff"), help="show this on standard error after each pass")
     passes.add_argument("--timing", action="store_true", help="show each pass's time on standard error")
     passes.add_argument("--no-verify", action="store_true", help="verify neither the input nor after passes")
     printing = parser.add_argument_group("printing")
-    printing.add_argument("--syntax", choices=list(SYNTAXES), help="by default that of the input")
+    printing.add_argument("--syntax", choices=list(SYNTAXES), help="by default the output's suffix, or the input's")
     printing.add_argument("--generic", action="store_true", help="print every op in generic form")
     printing.add_argument("--locations", action=argparse.BooleanOptionalAction, help="by default those that were typed")
     printing.add_argument("--elide", type=int, metavar="N", help="leave out constants of more than N elements")
@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _transform(text: str, filename: str, args: argparse.Namespace) -> Operation:
-    module = parse(text, filename=filename, syntax=args.input_syntax, verify=not args.no_verify, algebra=args.algebra)
+    module = parse_input(text, filename, args, verify=not args.no_verify)
     if args.pipeline:
         from ...passes import run_pipeline
         from ..pass_reports import timing_table, tracer
@@ -82,7 +82,7 @@ def _print(module: Operation, args: argparse.Namespace) -> str:
         module,
         generic=args.generic,
         locations=args.locations,
-        syntax=args.syntax,
+        syntax=args.syntax or suggested_form(args.output, {f".{name}": name for name in SYNTAXES}),
         hooks=[COLOUR_HOOKS] if (on_terminal if args.colour is None else args.colour) else [],
         elide=args.elide,
         hide=args.hide,

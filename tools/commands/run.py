@@ -13,12 +13,11 @@ from ...passes import run_pipeline
 from ..arrays import FILE_SUFFIXES, as_file, as_json, as_text, read_arguments
 from ..cli import UsageError
 from ..files import add_input, add_output, read_module, write_output
+from ..flags import add_function, add_pipeline, add_sizes, positive_integer
 
 
-def _steps(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"needs a positive integer, not '{text}'")
-    return int(text)
+def _device(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,23 +26,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
     # With "*", argparse would refuse the arguments that follow a flag.
     parser.add_argument("arguments", nargs="+", default=[], metavar="ARGUMENT", help=described).required = False
     add_output(parser)
-    parser.add_argument("-f", "--function", default="main", metavar="NAME", help="by default main")
+    add_function(parser)
+    add_pipeline(parser)
+    add_sizes(parser)
     parser.add_argument("-b", "--backend", default="interpreter", choices=BACKENDS, help="by default the interpreter")
-    parser.add_argument("-p", "--pipeline", help="passes to run first")
-    parser.add_argument("--sizes", default="", help="dynamic sizes of StableHLO and Paddle, such as batch=8")
+    parser.add_argument("--device", type=_device, help="a number, or for OpenCL also cpu, gpu or a part of the name")
     parser.add_argument("--json", action="store_true", help="write the results as JSON")
-    parser.add_argument("--max-steps", type=_steps, metavar="N", help="stop a run that enters more blocks than this")
+    parser.add_argument("--max-steps", type=positive_integer, metavar="N", help="stop a run after this many blocks")
 
 
 def run(args: argparse.Namespace) -> None:
-    suffix = Path(args.output).suffix
+    suffix = Path(args.output).suffix.lower()
     if args.json and suffix in FILE_SUFFIXES:
         raise UsageError(f"--json writes text, not a {suffix} file")
     module = read_module(args)
     if args.pipeline:
         run_pipeline(module, args.pipeline)
     lower_front_ends(module, args.sizes)
-    call = load(module, args.function, args.backend, max_steps=args.max_steps)
+    options = {name: value for name in ("device", "max_steps") if (value := getattr(args, name)) is not None}
+    call = load(module, args.function, args.backend, **options)
     function = find_function(module, args.function)
     parameters = function.entry.arguments
     arguments = read_arguments(args.arguments, [parameter.name or "" for parameter in parameters])
@@ -52,5 +53,5 @@ def run(args: argparse.Namespace) -> None:
         arguments = checked_arguments(function, arguments)
     arrays = {f"out{at}": result for at, result in enumerate(call(*arguments))}
     arrays |= {f"arg{at}": arguments[at] for at in memrefs}
-    spell = as_json if args.json else as_text
+    spell = as_json if args.json or suffix == ".json" else as_text
     write_output(args.output, as_file(arrays, suffix) if suffix in FILE_SUFFIXES else spell(arrays))

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from ...ir import DiagnosticError, Operation
 from ...ir.diagnostics import counted
-from ...parser import parse
 from ..cli import UsageError
 from ..costing import add_costing_options, add_formats, chosen_format, progress_bar, search_options, settings
-from ..files import add_output, read_text, write_output
+from ..files import add_output, add_reading_options, parse_input, read_text, write_output
+from ..flags import positive_integer
 from ..sweeps import views
 from ..sweeps.points import Point, Recipe, list_points
 from ..sweeps.results import Result, append_results, latest, read_results
@@ -32,6 +32,7 @@ def _variation(text: str) -> Variation:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", metavar="FILE", help="the networks; without any, show the stored results")
+    add_reading_options(parser)
     add_output(parser)
     parser.add_argument("-a", "--arch", action="append", help="a name or a file, as for 'stair cost'; may be repeated")
     parser.add_argument(
@@ -43,17 +44,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="values such as 4,8,12 or 4..16+4 or 1024..8192x2; may be repeated",
     )
     add_costing_options(parser)
-    parser.add_argument("--results", type=Path, default=Path("sweep.jsonl"), help="resumed from, and appended to")
+    kept = "resumed from, and appended to; by default sweep.jsonl"
+    parser.add_argument("--results", type=Path, default="sweep.jsonl", metavar="FILE", help=kept)
     parser.add_argument("--plot", metavar="FILE", help="also write the Pareto plot, as an HTML page")
     where = parser.add_mutually_exclusive_group()
-    where.add_argument("-j", "--jobs", type=int, help="local processes; by default one for each core")
+    where.add_argument("-j", "--jobs", type=positive_integer, metavar="N", help="processes; by default one a core")
     where.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster of this scheduler")
     add_formats(parser, json="the results as JSON", csv="a row for each point", html="a page with the Pareto plot")
 
 
-def _network(path: str) -> tuple[str, Operation]:
+def _network(path: str, args: argparse.Namespace) -> tuple[str, Operation]:
     text, name = read_text(path)
-    return name, parse(text, filename=name)
+    return name, parse_input(text, name, args)
 
 
 def _cores() -> int:
@@ -81,10 +83,10 @@ def _complete(points: list[Point], args: argparse.Namespace) -> list[Result]:
 
 
 def _check_call(args: argparse.Namespace) -> None:
-    if args.jobs is not None and args.jobs < 1:
-        raise UsageError(f"--jobs needs at least 1, not {args.jobs}")
-    if not args.files and (args.arch or args.vary or not args.results.exists()):
-        raise UsageError("name the networks to sweep, or with --results alone a file to show")
+    if not args.files and (args.arch or args.vary):
+        raise UsageError("name the networks to sweep")
+    if not args.files and not args.results.exists():
+        raise UsageError(f"name the networks to sweep; there is no {args.results} to show")
     for output in filter(None, (args.output, args.plot)):
         if Path(output).resolve() == args.results.resolve():
             raise UsageError(f"writing {output} would replace the file of results; name that with --results alone")
@@ -93,8 +95,8 @@ def _check_call(args: argparse.Namespace) -> None:
 def run(args: argparse.Namespace) -> None:
     _check_call(args)
     if args.files:
-        networks = dict(map(_network, dict.fromkeys(args.files)))
-        recipe = Recipe(args.pipeline or "", settings(args), search_options(args))
+        networks = dict(_network(path, args) for path in dict.fromkeys(args.files))
+        recipe = Recipe(args.pipeline, settings(args), search_options(args))
         results = _complete(list_points(networks, args.arch or [None], args.vary, recipe), args)
     else:
         results = latest(read_results(args.results).values())

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from os import PathLike
+
 from ...ir import DiagnosticError, Operation, difference
-from ...parser import parse
+from ...parser import parse, parse_file
 from ...printer import to_text
 from ..diffs import unified_diff
 from ..expectations import drop_comments
 
 
-def _module(given: Operation | str) -> Operation:
+def _module(given: Operation | str | PathLike[str]) -> Operation:
+    if isinstance(given, PathLike):
+        return parse_file(given)
     return parse(given) if isinstance(given, str) else given
 
 
@@ -25,8 +29,8 @@ def _nameless_text(module: Operation) -> str:
     return to_text(copy, locations=False)
 
 
-def assert_equivalent(actual: Operation | str, expected: Operation | str) -> None:
-    """Assert that two modules, or their texts, are the same but for names, comments and locations."""
+def assert_equivalent(actual: Operation | str | PathLike[str], expected: Operation | str | PathLike[str]) -> None:
+    """Assert that two modules, texts or files are the same but for names, comments and locations."""
     __tracebackhide__ = True
     first, second = _module(actual), _module(expected)
     if (found := difference(first, second)) is not None:
@@ -34,10 +38,10 @@ def assert_equivalent(actual: Operation | str, expected: Operation | str) -> Non
         raise AssertionError(f"{found}\n{diff}")
 
 
-def assert_roundtrip(given: Operation | str) -> Operation:
+def assert_roundtrip(module: Operation | str | PathLike[str]) -> Operation:
     """Assert that in its custom and its generic form a module reads back as itself, and prints the same again."""
     __tracebackhide__ = True
-    module = _module(given)
+    module = _module(module)
     for generic in (False, True):
         text = to_text(module, generic=generic)
         try:
