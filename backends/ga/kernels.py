@@ -37,10 +37,13 @@ _STREAM = """\
 #define stream(type, value, place) place = value
 #define fetch(place)
 #ifdef __has_builtin
-#if __has_builtin(__builtin_nontemporal_store) && __has_builtin(__builtin_prefetch)
+#if __has_builtin(__builtin_nontemporal_store)
 #undef stream
-#undef fetch
 #define stream(type, value, place) __builtin_nontemporal_store(value, (__global type*)&place)
+#endif
+// A compiler for SPIR knows this builtin, though the device that runs its code may not.
+#if __has_builtin(__builtin_prefetch) && !defined(__SPIR__) && !defined(__SPIRV__)
+#undef fetch
 #define fetch(place) __builtin_prefetch(place)
 #endif
 #endif"""

@@ -1,6 +1,8 @@
 """Batches on the interpreter and on OpenCL, in both styles."""
 
 import re
+import subprocess
+import sys
 import tracemalloc
 from pathlib import Path
 
@@ -283,3 +285,23 @@ def test_keywords_and_quotes_in_names_stay_text_in_opencl(way):
 def test_keywords_and_quotes_in_names_stay_text_in_cuda(nvrtc):
     for module, name in ((parse(KEYWORDS, syntax="gaalop"), "main"), (parse(HOSTILE), HOSTILE_NAME)):
         assert nvrtc(emit(module, name, target="cuda")).startswith(b"\x7fELF")
+
+
+STREAMED = """
+import numpy as np
+from stair.backends import load
+from stair.backends.ga import compiled
+from stair.dialects import ga
+
+compiled._STREAMED_BYTES = 0
+module = ga.function(*[ga.MultivectorType("2d", "even")] * 2)(lambda a, b: a * b)
+a, b = np.random.default_rng(0).standard_normal((2, 2, 101), np.float32)
+(product,) = load(module, backend="opencl")(a.T, b.T)
+np.testing.assert_allclose(product @ [1, 1j], ([1, 1j] @ a) * ([1, 1j] @ b), atol=1e-5)
+"""
+
+
+def test_a_streaming_kernel_stays_in_bounds_on_a_device_that_cannot_prefetch(oclgrind):
+    command = [oclgrind, "--data-races", sys.executable, "-c", STREAMED]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stderr) == (0, "")
