@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
 
 from ...ir import (
     Attribute,
+    Block,
     Constraint,
     Operand,
     Operation,
@@ -30,6 +32,7 @@ MULTIVECTOR = Constraint("a multivector", lambda type: isinstance(type, Multivec
 NUMBERS = Constraint("a multivector, f32 or f64", lambda type: scalar_of(type) in (f32, f64))
 # The least number that rounds to infinity in f32.
 F32_OVERFLOW = 2.0**128 - 2.0**103
+_MAX_MODULE_TERMS = 8 * MAX_TERMS
 
 
 def check_finite(op: Operation, numbers: Sequence[float], scalar: Type) -> None:
@@ -82,12 +85,15 @@ def check_alike(types: Sequence[MultivectorType]) -> None:
 
 
 def check_terms(module: Operation) -> None:
-    """Refuse a module whose ops are too much work together, before any is done."""
-    total = 0
-    for op in module.walk():
-        total += op.terms if isinstance(op, GaOp) else 0
-        if total > MAX_TERMS:
+    """Refuse ops that are too much work together, before any is done. Each block is lowered on its own."""
+    total, by_block = 0, Counter[Block | None]()
+    for op in (op for op in module.walk() if isinstance(op, GaOp)):
+        total += op.terms
+        by_block[op.parent] += op.terms
+        if by_block[op.parent] > MAX_TERMS:
             raise op.error(f"cannot be computed: with the ops before it, {TooManyTerms()}")
+        if total > _MAX_MODULE_TERMS:
+            raise op.error(f"cannot be computed: the module has over {_MAX_MODULE_TERMS:,} terms; split it")
 
 
 class FormulaOp(GaOp):

@@ -4,6 +4,7 @@ import pytest
 
 from stair.backends import emit, load
 from stair.dialects.ga import symbolic
+from stair.dialects.ga.families import GaOp
 from stair.dialects.ga.scalars import MAX_TERMS, Graph
 from stair.ir import DiagnosticError
 from stair.parser import parse
@@ -80,8 +81,21 @@ def test_many_ops_that_each_fit(action, multiplied):
         action(module)
 
 
+def test_a_library_may_have_more_terms_than_one_function():
+    module = parse(functions("ga.inverse %a", [mv("cga", "all")] * 300))
+    assert sum(op.terms for op in module.walk() if isinstance(op, GaOp)) > 2 * MAX_TERMS
+    run_pipeline(module, "ga-to-gapp")
+    assert not any(isinstance(op, GaOp) for op in module.walk())
+
+
+def test_a_module_of_many_functions_that_each_fit(multiplied):
+    module = parse(functions("ga.gp %a, %a", [mv("Cl(8)", "all")] * 200))
+    with pytest.raises(DiagnosticError, match="the module has over 8,388,608 terms"):
+        run_pipeline(module, "ga-to-gapp")
+
+
 def test_a_function_that_is_never_called_does_not_count():
-    unused = functions("ga.gp %a, %a", [mv("Cl(8)", "all")] * 20)
+    unused = functions("ga.gp %a, %a", [mv("Cl(8)", "all")] * 200)
     assert load(parse(unused + program("ga.neg %a", mv("2d", "1"))))([1.0]) == ()
 
 
