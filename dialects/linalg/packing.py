@@ -83,6 +83,8 @@ class _TilingOp(Operation):
         for tile, size in zip(tiles, packed.dims[plain.rank :], strict=True):
             if tile is None and size is not None:
                 raise self.error(f"has a tile whose size is a value, so it needs '?' where {packed} has {size}")
+            if tile is not None and size is None:
+                raise self.error(f"has a tile of {tile}, so it needs that size where {packed} has '?'")
 
 
 class PackOp(_TilingOp, name="linalg.pack"):
@@ -112,9 +114,11 @@ class PackOp(_TilingOp, name="linalg.pack"):
         plain, packed = shaped(self.source), shaped(self.dest)
         self._check_tiling(plain, packed)
         if self.padding_value is None:
+            counts = dict(zip(self.outer_dims_perm or range(plain.rank), packed.dims, strict=False))
             for at, tile in zip(self.inner_dims_pos, known(self.mixed_inner_tiles), strict=True):
-                if tile is not None and (plain.dims[at] or 0) % tile:
-                    raise self.error(f"needs a padding_value, since tiles of {tile} do not fill dimension {at}")
+                if (divisor := tile or counts[at]) and (plain.dims[at] or 0) % divisor:
+                    tiles = f"tiles of {tile}" if tile else f"{divisor} equal tiles"
+                    raise self.error(f"needs a padding_value, since {tiles} do not fill dimension {at}")
 
 
 class UnPackOp(_TilingOp, name="linalg.unpack"):

@@ -49,8 +49,6 @@ class ContractOp(_ContractionOp, name="linalg.contract"):
         lhs, rhs, output = (set(map.results) for map in self.maps)
         if lhs - output != rhs - output or lhs <= output:
             raise self.error("needs one or more loops that its output leaves out, and both inputs must have them all")
-        if not output <= lhs | rhs:
-            raise self.error("needs each loop of its output in an input too")
 
 
 class MatmulOp(_ContractionOp, name="linalg.matmul"):

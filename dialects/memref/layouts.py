@@ -28,7 +28,7 @@ def strided(type: MemRefType) -> StridedLayout | None:
         return StridedLayout(tuple(_strides_within([size or None for size in type.dims], 1)))
     if not isinstance(layout, AffineMap) or len(layout.results) != 1:
         return None
-    if (terms := linear_terms(layout.results[0])) is None:
+    if (terms := linear_terms(layout.results[0], cancels=True)) is None:
         return None
     return StridedLayout(tuple(terms.get(at, 0) for at in range(type.rank)), terms.get(None, 0))
 
