@@ -1,6 +1,8 @@
 """The examples in the docs run, and the generated pages are current."""
 
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -34,11 +36,37 @@ def test_ir_examples_verify(page):
         assert parse(text, filename=page.name, syntax="mlir").name == "builtin.module"
 
 
+def commands(page):
+    """The arguments of each `$ stair` line, and the output shown below it. A cluster's are tested with sweeps."""
+    for block in blocks(page, "console"):
+        for line, shown in re.findall(r"^\$ stair (.*)\n((?:(?!\$).*\n)*)", block.replace("\\\n", ""), re.M):
+            if "--scheduler" not in line:
+                yield shlex.split(line, comments=True), shown
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if any(commands(page))], ids=lambda page: page.name)
+def test_commands_print_what_is_shown(page, stair_cli, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    for arguments, shown in commands(page):
+        status, output, errors = stair_cli(*arguments)
+        assert status == 0, errors
+        pattern = ".*".join(map(re.escape, re.split(r"\.\.\.\n?", shown)))
+        assert not shown or re.fullmatch(pattern, output, re.S), output
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"), flags=re.S)
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
 @pytest.mark.parametrize("dialect", OUR_DIALECTS)
