@@ -19,15 +19,15 @@ _ALGEBRA = frozenset(("ga", "gapp"))
 
 
 def load(
-    module: Operation, name: str = "main", backend: str = "interpreter", **options: Any
+    module: Operation, function: str = "main", backend: str = "interpreter", **options: Any
 ) -> Callable[..., tuple[Any, ...]]:
     """A function of the module as a Python function, which takes arrays and gives a tuple of them.
 
     The module is left as it is, and later changes to it do not reach the function.
     """
     check_choice("backend", backend, BACKENDS)
-    _check_module(module, name)
-    is_algebra, taker = _uses_algebra(module, name), f"the backend '{backend}'"
+    _check_module(module, function)
+    is_algebra, taker = _uses_algebra(module, function), f"the backend '{backend}'"
     if backend == "interpreter":
         check_options(taker, options, ["max_steps", "sizes"])
     else:
@@ -37,29 +37,29 @@ def load(
     if is_algebra:
         from . import ga
 
-        return ga.load(copy, name, backend, **options)
+        return ga.load(copy, function, backend, **options)
     if backend == "interpreter":
-        return interpreter.load(copy, name, **options)
-    from .device import function
+        return interpreter.load(copy, function, **options)
+    from .device.function import load as load_on_device
 
-    return function.load(copy, name, backend, **options)
+    return load_on_device(copy, function, backend, **options)
 
 
-def emit(module: Operation, name: str = "main", target: str = "opencl", **options: Any) -> str:
+def emit(module: Operation, function: str = "main", target: str = "opencl", **options: Any) -> str:
     """The source text of a function's kernels. The module is left as it is."""
     check_choice("target", target, TARGETS)
-    _check_module(module, name)
-    is_algebra = _uses_algebra(module, name)
+    _check_module(module, function)
+    is_algebra = _uses_algebra(module, function)
     _check_kernel_options("emit", options, is_algebra)
     copy = module.clone()
     lower_front_ends(copy, options.pop("sizes", ""))
     if is_algebra:
         from . import ga
 
-        return ga.emit(copy, name, target, **options)
+        return ga.emit(copy, function, target, **options)
     from .device import lowering
 
-    return lowering.emit(copy, name, target, **options)
+    return lowering.emit(copy, function, target, **options)
 
 
 def lower_front_ends(module: Operation, sizes: str) -> None:

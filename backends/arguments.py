@@ -29,6 +29,7 @@ from ..ir.diagnostics import counted
 from ..ir.syntax import symbol_text
 
 NUMBERS = (IntegerType, IndexType, FloatType, ComplexType)
+_MOST_NAMED = 12
 
 
 def find_function(module: Operation, name: str) -> FuncOp:
@@ -43,11 +44,19 @@ def find_function(module: Operation, name: str) -> FuncOp:
     return functions[name]
 
 
+def check_count(function: FuncOp, given: Sequence[Any]) -> None:
+    parameters, name = function.entry.arguments, symbol_text(function.sym_name)
+    if len(given) != len(parameters):
+        message = f"{name} takes {counted(len(parameters), 'argument')}, not {len(given)}"
+        names = [f"%{parameter.name}" for parameter in parameters if parameter.name]
+        listed = ", ".join(names[:_MOST_NAMED] + ["..."] * (len(names) > _MOST_NAMED))
+        raise function.location.error(f"{message}: {listed}" if names and len(names) == len(parameters) else message)
+
+
 def checked_arguments(function: FuncOp, given: Sequence[Any]) -> list[Any]:
     """An array of the right type and shape for each argument. One of a dialect's own type is passed as it is."""
     parameters, name = function.entry.arguments, symbol_text(function.sym_name)
-    if len(given) != len(parameters):
-        raise function.location.error(f"{name} takes {counted(len(parameters), 'argument')}, not {len(given)}")
+    check_count(function, given)
     arrays = []
     for parameter, item in zip(parameters, given, strict=True):
         try:

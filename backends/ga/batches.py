@@ -14,6 +14,7 @@ from ...dialects.ga.types import scalar_of, width_of
 from ...ir import BlockArgument, Type, f32, f64, numpy_dtype
 from ...ir.diagnostics import counted
 from ...ir.syntax import symbol_text
+from ..arguments import check_count
 
 Array = NDArray[Any]
 
@@ -59,8 +60,7 @@ def _checked(item: Any, parameter: BlockArgument) -> Array:
 
 def batch_of(function: FuncOp, given: Sequence[Any]) -> Batch:
     parameters, name = function.entry.arguments, symbol_text(function.sym_name)
-    if len(given) != len(parameters):
-        raise function.location.error(f"{name} takes {counted(len(parameters), 'argument')}, not {len(given)}")
+    check_count(function, given)
     arrays = list(map(_checked, given, parameters))
     shapes = [array.shape[:-1] for array, it in zip(arrays, parameters, strict=True) if is_batched(it.type)]
     try:

@@ -16,8 +16,8 @@ ALGEBRA = PLAIN.replace("f32", '!ga.mv<"2d", [e1, e2], f32>')
 @pytest.mark.parametrize(
     ("text", "call", "options", "message"),
     [
-        (PLAIN, load, {"name": "mian"}, "no function @mian; did you mean '@main'"),
-        (PLAIN, load, {"name": 0}, "by its name"),
+        (PLAIN, load, {"function": "mian"}, "no function @mian; did you mean '@main'"),
+        (PLAIN, load, {"function": 0}, "by its name"),
         (PLAIN, load, {"backend": "opencel"}, "no backend 'opencel'; did you mean 'opencl'"),
         (PLAIN, load, {"backend": None}, "no backend None; the choices are interpreter, opencl, cuda"),
         (PLAIN, load, {"maxsteps": 3}, "no option 'maxsteps'; did you mean 'max_steps'"),

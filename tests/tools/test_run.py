@@ -90,7 +90,7 @@ def test_bad_input_and_bad_calls(run, tmp_path):
     (tmp_path / "text.npy").write_text("1, 2")
     (tmp_path / "cut.npz").write_bytes((tmp_path / "other.npz").read_bytes()[:90])
     for arguments, status, message in [
-        ([], 1, "f.mlir:2:1: error: @main takes 2 arguments, not 0"),
+        ([], 1, "f.mlir:2:1: error: @main takes 2 arguments, not 0: %"),
         (["doubles.npy", "[1, 2]"], 1, "so it takes float32, not float64"),
         (["objects.npy"], 1, "cannot read objects.npy"),
         (["missing.npy"], 1, "cannot read missing.npy: No such file"),
