@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..ir import DiagnosticError, Operation, did_you_mean
+from ..ir import Diagnostic, DiagnosticError, Operation, did_you_mean
 from ..ir import verify as verify_module
 from ..ir.collector import collector_paused
 from ..ir.diagnostics import Source
@@ -56,7 +56,7 @@ def parse(
     source = Source(text, filename)
     for opening, advice in _OTHER_FORMATS.items():
         if re.match(opening, text):
-            raise source.error(0, advice)
+            raise DiagnosticError([Diagnostic(advice, filename)])
     syntax = syntax or detect_syntax(text, filename)
     if syntax not in SYNTAXES:
         raise DiagnosticError(f"there is no syntax '{syntax}'{did_you_mean(syntax, SYNTAXES)}")

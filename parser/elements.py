@@ -108,7 +108,9 @@ def _sparse(indices: _Literal | None, values: _Literal | None, given: Type) -> A
     sizes = type.static_shape
     if any(not 0 <= at < sizes[axis % len(sizes)] for axis, at in enumerate(positions.words())):
         raise ValueError(f"an index lies outside {type}")
-    return SparseElementsAttr(type, positions, _dense(values, TensorType(shape[:1], type.element)))
+    held = _dense(values, TensorType(shape[:1], type.element))
+    # Without indices, every spelling means the same and prints as `sparse<>`.
+    return _sparse(None, None, type) if indices and not shape[0] else SparseElementsAttr(type, positions, held)
 
 
 def _array(element: Type, *items: str) -> DenseArrayAttr:

@@ -7,13 +7,14 @@ from itertools import islice
 
 from ..ir import DiagnosticError, Misread, did_you_mean
 from ..ir.diagnostics import Source
-from .lexemes import SPACE, STRING
+from .lexemes import SPACE, STRING, VALUE
 from .tables import State
 from .types import TYPE_WORDS
 
 CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _FOUND = re.compile(rf"{SPACE}({STRING}|[%^@#!]?[\w$.]+|->|.|)", re.S)
 _continues_word = re.compile(r"[\w$.]").match
+_ENDS_IN_VALUE = re.compile(rf"{VALUE} +\Z")
 _REST_OF_LINE = re.compile(".*")
 _BRACKET = re.compile(rf"{STRING}|//.*|->|[<>]=|[()\[\]{{}}<>]")
 
@@ -77,6 +78,8 @@ def unexpected(source: Source, state: State | list[str], origin: int, position: 
     message = f"expected {listed}, found {seen}{did_you_mean(word, candidates) if word[:1].isalpha() else ''}"
     if text.startswith(("/*", "# "), at):
         message += "; a comment starts with //"
+    elif word.startswith("%") and _ENDS_IN_VALUE.search(text, max(0, at - 200), at):
+        message += "; is a ',' missing?"
     notes = []
     opener = _open_bracket(text, origin, position)
     if opener is not None and f"'{CLOSERS[text[opener]]}'" in wanted and not _closes_in_line(text, opener, position):

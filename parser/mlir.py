@@ -12,6 +12,7 @@ from ..ir import (
     Argument,
     Block,
     DiagnosticError,
+    DiagnosticWarning,
     Entry,
     Location,
     Misread,
@@ -33,7 +34,7 @@ from .cursor import Cursor, Suspended
 from .definitions import DEFINITION, AliasDefinition, AliasTable, Label, add_resources
 from .errors import locate, misread, stray_word
 from .lexemes import next_lexeme, op_head
-from .operations import GENERIC, Syntax, custom_syntax, name_results, take_keywords
+from .operations import GENERIC, Syntax, custom_syntax, misspelling_of, name_results, take_keywords
 from .recovery import Braces, names_in, next_statement, overreaching
 from .repeats import RepeatedLines
 from .scopes import Abandoned
@@ -167,8 +168,10 @@ class _FileReader:
             return self._open_region(parts)
         self.scopes.statement = statement.start
         op = statement.syntax.build(self.scopes, parts)
-        if statement.syntax is GENERIC:
+        if statement.syntax is GENERIC and op.name not in self.generic_ops:
             self.generic_ops.add(op.name)
+            if op.definition is None and (message := misspelling_of(op.name)):
+                DiagnosticWarning(self.source.diagnostic(statement.name_start, message)).issue()
         return self._place(op, statement)
 
     def _place(self, op: Operation, statement: _Statement) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from ..ir import (
@@ -91,6 +92,14 @@ def _unknown(name: str, prefixes: list[str]) -> str:
     prefixed = [known for known in list(OPERATIONS.defined) if known.endswith(f".{name}")]
     hint = f"; did you mean '{prefixed[0]}'?" if prefixed else did_you_mean(name, bare)
     return f"there is no op '{name}'{hint}"
+
+
+def misspelling_of(name: str) -> str | None:
+    """For a generic op that is not defined: a message, if its dialect has one of very nearly that name."""
+    dialect, _, rest = name.partition(".")
+    known = [other.partition(".")[2] for other in OPERATIONS.of_dialect(dialect)]
+    nearest = get_close_matches(rest[:100], known, n=1, cutoff=0.85)
+    return f"'{name}' is kept as an unknown op; did you mean '{dialect}.{nearest[0]}'?" if nearest else None
 
 
 def name_results(scopes: Scopes, op: Operation, text: str, position: int) -> None:

@@ -62,7 +62,7 @@ def mutated(text, chance):
     new = chance.choice(strangers) if chance.random() < 0.6 else chance.choice(pieces)[0]
     if pattern is TYPE and chance.random() < 0.6:
         # Uses then still agree with definitions, so the verifier gets to see the type.
-        return re.sub(rf"(?<!\w){re.escape(piece[0])}(?!\w)", new, text)
+        return re.sub(rf"(?<!\w){re.escape(piece[0])}(?!\w)", lambda _: new, text)
     kept = piece[0] if pattern in (TOKEN, LINE) and chance.random() < 0.3 else ""
     return text[: piece.start()] + kept + new + text[piece.end() :]
 

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from stair.ir import DiagnosticError
+from stair.ir import DiagnosticError, DiagnosticWarning
 from stair.parser import parse, parse_file
 
 
@@ -54,6 +54,7 @@ def attribute(text):
         ("{-# §dialect_resource: {} #-}", "did you mean 'dialect_resources'?"),
         ('{-# dialect_resources: {builtin: {k: "0x00", §k: "0x01"}} #-}', "the resource 'k' is given twice"),
         ("func.func @f() {\n  §func.func private @g()\n  return\n}", "must stand in a module"),
+        ("%c = arith.addi %a §%b : i32", "is a ',' missing?"),
         ('"a.b"() : () -> () loc(§#nowhere)', "there is no location #nowhere"),
         (
             'func.func @f() {\n  §"a.b"(%x) : (i1) -> ()\n  %x = "a.c"() : () -> i1\n  return\n}',
@@ -125,6 +126,13 @@ def test_another_format_is_named(tmp_path, data, name):
     (tmp_path / "model").write_bytes(data)
     with pytest.raises(DiagnosticError, match=name):
         parse_file(tmp_path / "model")
+
+
+def test_a_misspelt_generic_op_is_kept_with_one_warning():
+    text = '"arith.adf"() : () -> ()\n' * 2 + '"pd_op.tile"() : () -> ()\n'
+    with pytest.warns(DiagnosticWarning, match="did you mean 'arith.addf'") as caught:
+        assert str(parse(text)) == text.rstrip()
+    assert len(caught) == 1
 
 
 def test_a_missing_file_is_named(tmp_path):

@@ -188,6 +188,10 @@ def test_nothing_recurses_over_depth_or_length():
     assert ir.equivalent(pickle.loads(pickle.dumps(module)), module.clone())
 
 
+def test_a_sparse_constant_without_indices():
+    assert_roundtrip('"a.b"() {k = sparse<[], 0.5> : tensor<4xf32>} : () -> ()')
+
+
 def test_a_splat_is_never_expanded():
     text = '"a.b"() {x = dense<7> : tensor<1000000x1000000xi32>} : () -> ()\n'
     module = parse(text)
