@@ -72,6 +72,8 @@ def assess(module: Operation, hardware: ArchitectureOp, objective: str) -> Repor
     layers = tuple(_layer(*pair, evaluate_mapping(*pair, hardware, model), objective) for pair in pairs)
     other_work = tuple(_other_work(op, model, prices) for op in ops if isinstance(op, WorkOp))
     assumptions = [op.text for op in ops if isinstance(op, AssumedOp)]
+    if not any(isinstance(op, WorkloadOp | WorkOp | UncountedOp) for op in ops):
+        assumptions.append("there is nothing to cost: no workload, and no function that computes anything")
     assumptions += caveats.unknown_dims(model, layers)
     assumptions += caveats.idle_meshes(model, layers)
     assumptions += caveats.other_objectives(layers, objective)

@@ -57,7 +57,8 @@ class Sizes:
         if unbound:
             axes = f"axis {unbound[0][0]}" if len(unbound) == 1 else f"axes {[axis for axis, _ in unbound]}"
             example = ",".join(dict.fromkeys(f"{key}=8" for _, key in unbound))
-            raise location.error(f'nothing binds the dynamic size of {name}, {type}, at {axes}; give sizes="{example}"')
+            advice = f'give sizes="{example}", or on the command line --sizes'
+            raise location.error(f"nothing binds the dynamic size of {name}, {type}, at {axes}; {advice}")
         return TensorType(shape, type.element)
 
     def batch(self) -> int | None:

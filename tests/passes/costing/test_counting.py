@@ -93,6 +93,11 @@ def test_what_cannot_be_known_is_stated(body, wanted, assumption):
     assert any(assumption in text for text in cost(main(body)).assumptions)
 
 
+def test_a_module_without_work_says_so():
+    assert "nothing to cost" in cost(main("")).assumptions[0]
+    assert "nothing to cost" not in "".join(cost(main(UNIT)).assumptions)
+
+
 def test_a_constant_condition_takes_one_branch():
     assert runs(main(f"%no = arith.constant false\nscf.if %no {{ {UNIT} {UNIT} }} else {{ {UNIT} }}")) == 1
 
