@@ -59,7 +59,7 @@ def _writer(definition: Definition, element: Element) -> Writer:
         case TypeOf(field=field):
             return lambda op, printer: printer.parts.append(printer.join([value.type for value in field.items(op)]))
         case AttributeDict(keyword):
-            fields = (leaf.field for leaf in leaves(op_format(definition)) if isinstance(leaf, Variable))
+            fields = Group(op_format(definition)).fields
             spelled = frozenset(field.key for field in fields if isinstance(field, Property))
             return lambda op, printer: printer.attribute_dict(op, spelled, keyword)
         case Group():

@@ -71,9 +71,9 @@ def assess(module: Operation, hardware: ArchitectureOp, objective: str) -> Repor
     pairs = [(op, mappings[op.sym_name]) for op in ops if isinstance(op, WorkloadOp)]
     layers = tuple(_layer(*pair, evaluate_mapping(*pair, hardware, model), objective) for pair in pairs)
     other_work = tuple(_other_work(op, model, prices) for op in ops if isinstance(op, WorkOp))
+    uncounted = tuple(Uncounted(**_entry(op), reason=op.reason) for op in ops if isinstance(op, UncountedOp))
     assumptions = [op.text for op in ops if isinstance(op, AssumedOp)]
-    if not any(isinstance(op, WorkloadOp | WorkOp | UncountedOp) for op in ops):
-        assumptions.append("there is nothing to cost: no workload, and no function that computes anything")
+    assumptions += caveats.no_work((*layers, *other_work, *uncounted))
     assumptions += caveats.unknown_dims(model, layers)
     assumptions += caveats.idle_meshes(model, layers)
     assumptions += caveats.other_objectives(layers, objective)
@@ -83,6 +83,6 @@ def assess(module: Operation, hardware: ArchitectureOp, objective: str) -> Repor
         architecture=model,
         layers=layers,
         other_work=other_work,
-        uncounted=tuple(Uncounted(**_entry(op), reason=op.reason) for op in ops if isinstance(op, UncountedOp)),
+        uncounted=uncounted,
         assumptions=tuple(assumptions),
     )
